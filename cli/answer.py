@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import median
 
 from rich.text import Text
 
 from ..bisect.result import Culprit, Result, RevertTest, Subject
 from ..reports import sentences, wording
 from ..reports.counters import amount
+from ..reports.samples import samples_by_subject
 from ..reports.wording import count, one_line, short
 from .terminal import console, labelled, near, say, show_rows, text
 
@@ -114,22 +114,18 @@ def _revert(result: Result, revert: RevertTest) -> str:
 
 
 def _show_subjects(result: Result) -> None:
-    values: dict[str, list[float]] = {}
-    for run in result.runs:
-        value = run.metrics.get(result.metric, run.counters.get(result.metric))
-        if run.judged and value is not None:
-            values.setdefault(run.subject, []).append(value)
+    samples = samples_by_subject(result, result.metric)
     subjects = sorted(result.subjects, key=lambda subject: subject.position or 0)
     against = f"against {one_line(subjects[0].label, 24)}" if subjects else ""
     titles = ("", result.metric, "runs", against, "step" if result.steps else "")
     rows = [[text(title, "dim") for title in titles]]
     for subject in subjects:
-        measured = values.get(subject.id, [])
+        measured = samples[subject.id]
         lack = sentences.state(subject).lower() or "not measured"
         rows.append([
             text(one_line(subject.label, 60)),
-            text(amount(median(measured), result.unit) if measured else lack),
-            text(str(len(measured))),
+            text(lack if measured.median is None else amount(measured.median, result.unit)),
+            text(str(len(measured.values))),
             text(wording.ratio(subject.against_good) if _has_ratio(subject, subjects) else ""),
             _mark(result, subject),
         ])  # fmt: skip
