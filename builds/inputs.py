@@ -13,11 +13,13 @@ from ..host.git import Git
 
 Applications = frozenset[str] | None  # None: all of them.
 
-# Every build reads these: erts links erl_interface, sasl makes the boot scripts, and parsetools
+# Every build reads these: erlc links erl_interface, sasl makes the boot scripts, and parsetools
 # the parsers.
 CORE = frozenset({"compiler", "erl_interface", "kernel", "parsetools", "sasl", "stdlib"})
-_READ_BY_KERNEL = frozenset({"lib/hipe/main/hipe.hrl.src", "lib/hipe/vsn.mk"})
-_PART_OF_STDLIB = "lib/stdlib/examples/erl_id_trans.erl"  # In OTP 27, though not in 23.
+# The core reads these from unlikely places: kernel the first two, and OTP 27's stdlib the last.
+_READ_BY_THE_CORE = frozenset(
+    {"lib/hipe/main/hipe.hrl.src", "lib/hipe/vsn.mk", "lib/stdlib/examples/erl_id_trans.erl"}
+)
 
 _DOCS_AND_TESTS = re.compile(
     r"""
@@ -35,7 +37,7 @@ _READ_BY_THE_COMPILER = re.compile(r"(erts|lib/[^/]+)/doc/.*\.md$")
 
 
 def is_relevant(path: str, applications: Applications) -> bool:
-    if path == _PART_OF_STDLIB:
+    if path in _READ_BY_THE_CORE:
         return True
     return not _DOCS_AND_TESTS.match(path) and _is_wanted(path, applications)
 
@@ -81,8 +83,6 @@ def tree_files(git: Git, tree: str) -> dict[str, str]:
 
 
 def _is_wanted(path: str, applications: Applications) -> bool:
-    if path in _READ_BY_KERNEL:
-        return True
     application = application_of(path)
     return applications is None or application is None or application in CORE | applications
 
