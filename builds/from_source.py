@@ -101,7 +101,8 @@ class SourceBuilder(GitBuilder):
                 "CONFIGURED": str(layers / f"configured-{configured}.tar.gz"),
                 "RECOMPILE": "yes" if self._compiler_compiles_itself() else "",
             }
-            self._run("fast.sh", name, workspace.tree, runtime, log, env, "crypto" in extra)
+            options, crypto = self.toolchain.configure_options, "crypto" in extra
+            self._run("fast.sh", name, workspace.tree, runtime, log, env, options, crypto)
             workspace.keep()
 
     def _build_documented(
@@ -113,7 +114,12 @@ class SourceBuilder(GitBuilder):
             # Asked for by name, it is OTP's build and nothing else; as a fallback it has ccache.
             env = {"LAYERS": ""} if self.settings.builder == "documented" else {}
             crypto = applications is None or "crypto" in applications
-            self._run("documented.sh", name, folder, runtime, log, env, crypto)
+            options = self.toolchain.configure_options
+            if not crypto and self.toolchain.brings_openssl:
+                # It builds every application, and an old crypto fails on the system's OpenSSL 3.
+                options = [o for o in options if not o.startswith("--with-ssl-")]
+                options.append("--without-ssl")
+            self._run("documented.sh", name, folder, runtime, log, env, options, crypto)
 
     def _run(
         self,
@@ -123,14 +129,16 @@ class SourceBuilder(GitBuilder):
         runtime: Runtime,
         log: Path,
         env: dict[str, str],
+        options: list[str],
         crypto: bool,
     ) -> None:
         openssl = self._openssl if crypto else None
         shutil.rmtree(runtime.prefix)
         runtime.prefix.mkdir()
-        if status := self.toolchain.run_script(script, tree, runtime.prefix, log, env, openssl):
+        status = self.toolchain.run_script(script, tree, runtime.prefix, log, env, options, openssl)
+        if status:
             raise build_failure(name, status, log)
-        self._try_out(name, runtime, log, crypto and "--without-ssl" not in self._flags()[2])
+        self._try_out(name, runtime, log, crypto and "--without-ssl" not in options)
 
     def _try_out(self, name: str, runtime: Runtime, log: Path, crypto: bool) -> None:
         test = _SMOKE_TEST.replace("{crypto}", ", crypto" if crypto else "")

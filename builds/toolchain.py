@@ -4,7 +4,7 @@ import os
 import platform
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -119,10 +119,10 @@ class Toolchain:
         prefix: Path,
         log: Path,
         env: Mapping[str, str],
+        options: Sequence[str],
         openssl: Path | None,
     ) -> int:
         folders = {"/otp": tree, "/output": prefix, "/layers": self.layers(), "/scripts": SCRIPTS}
-        options = self.configure_options
         if openssl:
             folders["/ssl"] = openssl
             options = [
@@ -130,9 +130,6 @@ class Toolchain:
                 f"--with-ssl={self.path_of(openssl, '/ssl')}",
                 "--with-ssl-rpath=no",
             ]
-        elif name == "documented.sh" and self.brings_openssl:
-            # It builds every application, and an old crypto fails on the system's OpenSSL 3.
-            options = [*(o for o in options if not o.startswith("--with-ssl-")), "--without-ssl"]
         seen = {inside: self.path_of(folder, inside) for inside, folder in folders.items()}
         variables = {
             "ANSWERS": str(seen["/layers"] / f"answers-{_scripts_key('remembering-cc.pl')}"),
