@@ -41,14 +41,31 @@ configure() {
 }
 
 emulator() {
-  make -C erts/emulator generate
+  # Left for last, PCRE's largest file would keep one core busy and the others waiting.
+  make_after '$(PCRE_GENINC)' generate
   # Its hundreds of small files fill the gaps that the emulator's few large ones leave.
   if grep -q erl_interface erts/etc/common/Makefile.in; then
     nice -n 19 make -C lib/erl_interface opt
   fi &
-  relink
+  make_after '$(DEPLIBS)' all
   wait $!
   make emulator USE_PGO=false
+}
+
+# make_after FILES GOAL: makes a goal of the emulator's makefile, starting with those files.
+make_after() {
+  make -C erts/emulator -f "$TARGET/Makefile" -f - TYPE=opt first "$2" <<< "first: $1"
+}
+
+use_trimming() {
+  [ -d "$TOOLS/ccache" ] || return 0
+  export TRIM=$TOOLS/trim
+  ${CC:-gcc} -O1 -c "$SCRIPTS/trim.c" -o "$TRIM.o"
+  ${CC:-gcc} "$TRIM.o" -o "$TRIM"
+  # Copies, since these two variables cannot hold every path.
+  cp "$SCRIPTS/trim.c" "$SCRIPTS/trimming-cc.sh" "$TOOLS"
+  export CCACHE_PREFIX=$TOOLS/trimming-cc.sh
+  CCACHE_EXTRAFILES+=:$TOOLS/trim.c:$CCACHE_PREFIX
 }
 
 relink() {
@@ -116,6 +133,7 @@ release() {
 
 if due configure; then step "configuring"; configure "$@"; fi
 use_ccache
+if due emulator || due relink; then use_trimming; fi
 # As the top Makefile does. Without it, every make starts the C compiler to guess the target.
 TARGET=$(sed -n 's/^TARGET[[:space:]]*:= *//p' Makefile)
 export TARGET

@@ -7,6 +7,7 @@ forward to TARGET, which must come out as it did cold.
 
 import hashlib
 import os
+import shutil
 from collections import ChainMap
 from dataclasses import replace
 from unittest import mock
@@ -14,7 +15,7 @@ from unittest import mock
 import pytest
 from otp_source import Repository, add_function, append, substitute
 
-from otp_bisect.builds import cache
+from otp_bisect.builds import cache, toolchain
 from otp_bisect.builds.choose import open_builder
 from otp_bisect.builds.runtime import Request
 from otp_bisect.builds.source import open_source
@@ -173,3 +174,10 @@ def test_a_warm_build_equals_a_cold_one(builds, cold, kind):
     in_effect, _ = builds.build("warm", without=kind)
     assert in_effect == set(CHANGES) - {kind}
     assert builds.build("warm") == cold
+
+
+def test_trimming_leaves_the_emulator_as_it_is(builds, cold, tmp_path, monkeypatch):
+    scripts = shutil.copytree(toolchain.SCRIPTS, tmp_path / "scripts")
+    (scripts / "trim.c").write_text("int main(void) { return 1; }")
+    monkeypatch.setattr(toolchain, "SCRIPTS", scripts)
+    assert builds.build("cold") == cold

@@ -1,0 +1,153 @@
+import os
+import subprocess
+
+import pytest
+
+from otp_bisect.builds.toolchain import SCRIPTS
+
+pytestmark = pytest.mark.real
+
+# A header, and code whose object depends on it.
+PROGRAMS = {
+    "typedefs": ("typedef short a; typedef a b[3]; typedef b *c;", "int size = sizeof(*(c)0);"),
+    "function type": ("typedef long (*f)(float); extern f g;", "long h(void) { return g(1); }"),
+    "prototype": ("double half(double);", "int f(void) { return half(3); }"),
+    "attribute in a second prototype": (
+        "void stop(void); void stop(void) __attribute__((noreturn));",
+        "int f(void) { stop(); return 7; }",
+    ),
+    "assembler name": ('int g(void) __asm__("other");', "int f(void) { return g(); }"),
+    "several names": ("extern int a, b; int c(void), d(void);", "int f(void) { return a + c(); }"),
+    "enumerator": ("struct s { enum { A = 4, B } kind; };", "int b = B;"),
+    "nested tag": ("struct a { struct b { char c[9]; } b; };", "int size = sizeof(struct b);"),
+    "tag of a variable": ("extern struct s { char c[5]; } v;", "int size = sizeof(struct s);"),
+    "packed": ("struct __attribute__((packed)) s { char c; int i; };", "struct s v = {1, 2};"),
+    "pragma": ("#pragma pack(1)\nstruct s { char c; int i; };", "struct s v = {1, 2};"),
+    "inline chain": (
+        "static inline int a(void) { return 5; } static inline int b(void) { return a(); }",
+        "int f(void) { return b(); }",
+    ),
+    "constructor": (
+        "void g(void); __attribute__((constructor)) static inline void early(void) { g(); }",
+        "",
+    ),
+    "used": ("static inline __attribute__((used)) int a(void) { return 5; }", ""),
+    "alias": ('int g(void) __attribute__((alias("f")));', "int f(void) { return 1; }"),
+    "tentative definitions": ("int a; struct s { int i; } b; int (*c)(void); char *d[2];", ""),
+    "initialised extern": ("extern const int a = 3;", ""),
+    "builtin that the system declares": (
+        "#include <string.h>",
+        "char *f(char *a, char *b) { strcpy(a, b); return a + strlen(a); }",
+    ),
+    "literals": ('static const char *s = "};\\"{";', "int f(void) { return s[2] + '}'; }"),
+    "line": ("\n\n", "\n\nint line = __LINE__;"),
+    "old-style definition": ("", "int f(a, b) int a; char b; { return a + b; }"),
+}
+
+
+@pytest.fixture(scope="module")
+def trim(tmp_path_factory):
+    program = tmp_path_factory.mktemp("trim") / "trim"
+    checks = ["-Wall", "-Werror", "-fsanitize=undefined", "-fno-sanitize-recover"]
+    subprocess.run(["gcc", *checks, SCRIPTS / "trim.c", "-o", program], check=True)
+    return program
+
+
+class Compiler:
+    def __init__(self, folder, trim):
+        self.folder = folder
+        self.counted = folder / "counted-gcc"
+        self.counted.write_text(
+            '#!/bin/sh\ncase "$*" in *-E*) ;; *) echo >> compiled ;; esac\nexec gcc "$@"\n'
+        )
+        self.counted.chmod(0o755)
+        self.env = {
+            **os.environ,
+            "CCACHE_DIR": str(folder / "cache"),
+            "CCACHE_COMPILERTYPE": "gcc",
+            "CCACHE_NOCPP2": "1",
+            "CCACHE_PREFIX": str(SCRIPTS / "trimming-cc.sh"),
+            "TRIM": str(trim),
+        }
+
+    def write(self, header, code):
+        (self.folder / "a.h").write_text(f"{header}\n")
+        (self.folder / "a.c").write_text(f'#include "a.h"\n{code}\n')
+
+    def run(self, *words):
+        return subprocess.run(
+            [*words, "-O2", "-c", "a.c", "-o", "a.o"],
+            cwd=self.folder,
+            env=self.env,
+            capture_output=True,
+            text=True,
+        )
+
+    def object_of(self, *words):
+        done = self.run(*words)
+        assert done.returncode == 0, done.stderr
+        return (self.folder / "a.o").read_bytes()
+
+    def trimmed(self, *flags):
+        return self.object_of("ccache", self.counted, *flags)
+
+    def whole(self, *flags):
+        return self.object_of("gcc", *flags)
+
+    @property
+    def compilations(self):
+        return len((self.folder / "compiled").read_text())
+
+
+@pytest.fixture
+def compiler(tmp_path, trim):
+    return Compiler(tmp_path, trim)
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_trimming_changes_no_object(compiler, name):
+    compiler.write(*PROGRAMS[name])
+    assert compiler.trimmed() == compiler.whole()
+    assert compiler.compilations == 1
+
+
+@pytest.mark.parametrize(
+    "unused",
+    [
+        "extern int other;",
+        "void other(struct s *);",
+        "typedef struct { int i; } other;",
+        "enum other { ONE, TWO };",
+        "static inline int other(void) { return 1; }",
+    ],
+)
+def test_what_a_file_never_names_does_not_compile_it_again(compiler, unused):
+    header, code = "struct s { int i; };", "int size = sizeof(struct s);"
+    compiler.write(header, code)
+    before = compiler.trimmed()
+    compiler.write(f"\n\n{header}\n{unused}", code)
+    assert (compiler.trimmed(), compiler.compilations) == (before, 1)
+
+
+def test_a_change_to_what_it_names_does(compiler):
+    objects = set()
+    for kind in ("int", "long"):
+        compiler.write(f"typedef {kind} t; struct s {{ t i; }};", "int size = sizeof(struct s);")
+        objects.add(compiler.trimmed())
+    assert len(objects) == 2
+
+
+@pytest.mark.parametrize("flag", ["-g", "-fkeep-inline-functions", "-fsanitize=undefined"])
+def test_flags_that_show_lines_or_unused_code_get_the_whole_file(compiler, flag):
+    objects = set()
+    for header in ("", "static inline int other(void) { return 1; }"):
+        compiler.write(header, f"{'' if header else chr(10)}int f(int i) {{ return i + 1; }}")
+        objects.add(compiler.trimmed(flag))
+    assert len(objects) == 2
+
+
+def test_an_error_keeps_its_file_and_line(compiler):
+    compiler.write("", "\nint f(void) { return missing; }")
+    done = compiler.run("ccache", "gcc")
+    assert done.returncode == 1
+    assert "a.c:3:" in done.stderr
