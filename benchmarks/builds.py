@@ -17,6 +17,7 @@ from otp_source import (
     add_c_function,
     add_configure_check,
     add_declaration,
+    add_definition,
     add_function,
     append,
 )
@@ -37,7 +38,7 @@ def rows(version: str) -> list[tuple[str, str, dict[str, Edit]]]:
     configure = "erts/configure.in" if version == "23.2.6" else "erts/configure"
     most_steps = {
         configure: add_configure_check("pipe2"),
-        HEADER: add_declaration("erts_first"),
+        HEADER: add_definition("erts_first"),
         COMPILER: add_function("first"),
     }
     unused = {
@@ -47,7 +48,8 @@ def rows(version: str) -> list[tuple[str, str, dict[str, Edit]]]:
     }
     return [
         ("Configure input, a common header and the compiler", "0.27", most_steps),
-        ("A header that everything includes", "0.20", {HEADER: add_declaration("erts_second")}),
+        ("A header that everything includes", "0.20", {HEADER: add_definition("erts_second")}),
+        ("There, a declaration that nothing uses", "", {HEADER: add_declaration("erts_unused")}),
         ("One emulator C file", "0.03", {"erts/emulator/beam/bif.c": add_c_function("erts_third")}),
         ("One stdlib module", "0.03", {"lib/stdlib/src/lists.erl": add_function("fourth")}),
         ("The compiler", "0.10", {COMPILER: add_function("fifth")}),

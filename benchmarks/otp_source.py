@@ -79,8 +79,14 @@ def add_c_function(name: str) -> Edit:
 
 
 def add_declaration(name: str) -> Edit:
-    """More than a comment, so that every file which includes it must be compiled again."""
+    """Nothing uses it, so no object file changes."""
     return append(f"extern int {name};")
+
+
+def add_definition(name: str) -> Edit:
+    """It goes into the object of every file that includes it, so all must be compiled again."""
+    definition = f"static const int {name} __attribute__((used)) = 1;"
+    return append(f"#ifndef {name.upper()}\n#define {name.upper()}\n{definition}\n#endif")
 
 
 def add_function(name: str, body: str = "ok") -> Edit:
