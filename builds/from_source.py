@@ -169,9 +169,9 @@ class SourceBuilder(GitBuilder):
         )
 
     def _compiler_compiles_itself(self) -> bool:
-        """That costs a third more time, and matters only when the compiler's own speed does."""
+        """That takes time, and matters only when the speed of these tools themselves does."""
         wanted = self.settings.needs.applications
-        return wanted is None or "compiler" in wanted
+        return wanted is None or not wanted.isdisjoint({"compiler", "parsetools"})
 
 
 def _front_end(files: changes.Files) -> list[str]:

@@ -6,7 +6,7 @@
 #   FRONT_END     the modules of stdlib that are part of the compiler
 #   CONFIGURED    the archive that holds, or is to hold, what configure makes of this tree
 #   ANSWERS       where remembering-cc.pl keeps its work, and BEAMS, where the compile server does
-#   RECOMPILE     non-empty to have the compiler compile itself too
+#   RECOMPILE     non-empty to have the compiler compile itself and parsetools again, optimised
 SCRIPTS=$(dirname "$0")
 source "$SCRIPTS/common.sh"
 echo "otp-bisect: starting the fast build"
@@ -45,7 +45,7 @@ emulator() {
   make_after '$(PCRE_GENINC)' generate
   # Its hundreds of small files fill the gaps that the emulator's few large ones leave.
   if grep -q erl_interface erts/etc/common/Makefile.in; then
-    nice -n 19 make -C lib/erl_interface opt
+    CCACHE_PREFIX= nice -n 19 make -C lib/erl_interface opt
   fi &
   make_after '$(DEPLIBS)' all
   wait $!
@@ -93,7 +93,9 @@ make_applications() {
   done
 }
 
+# Without optimisation it is made in a third of the time, and puts out the same code.
 make_own_compiler() {
+  local -x ERLC_FLAGS="+no_inline +no_bool_opt +no_share_opt +no_bsm_opt +no_ssa_opt +no_recv_opt"
   make_applications parsetools compiler &&
     make -C lib/stdlib/src $(for module in $FRONT_END; do echo "../ebin/$module.beam"; done)
 }
@@ -113,7 +115,7 @@ libraries() {
   with_compiler make_own_compiler
   cp lib/compiler/ebin/*.beam bootstrap/lib/compiler/ebin
   mv lib/stdlib/ebin/*.beam bootstrap/lib/stdlib/ebin
-  [ -z "$RECOMPILE" ] || rm lib/compiler/ebin/*.beam
+  [ -z "$RECOMPILE" ] || rm lib/{compiler,parsetools}/ebin/*.beam
   step "compiling the libraries"
   with_compiler make_core
   for application in $APPLICATIONS; do
@@ -151,8 +153,10 @@ if due modules; then step "compiling modules"; with_compiler make_applications $
 step "releasing"
 if due emulator || due libraries; then
   rm -rf "$RELEASE"
-  release $(printf 'lib/%s ' $CORE compiler $APPLICATIONS) erts
+  release erts &
+  release $(printf 'lib/%s ' $CORE compiler $APPLICATIONS)
   [ ! -d lib/erl_interface/obj ] || release lib/erl_interface
+  wait $!
   rm -rf "$RELEASE"/lib/*/examples # They are blank stand-ins.
   cp OTP_VERSION "$RELEASE"/releases/[0-9]*/
 else
