@@ -28,15 +28,18 @@ class Area:
     entries: int
 
 
-def parse_size(text: str) -> int:
-    try:
-        return int(TypeAdapter(ByteSize).validate_python(text.strip()))
-    except ValidationError:
-        raise UsageError(f"{text!r} is not a size", hint="write it like 20GB or 500MB") from None
+def parse_size(text: str, setting: str) -> int:
+    # A forgotten unit would mean bytes, and empty the cache.
+    with suppress(ValidationError):
+        size = int(TypeAdapter(ByteSize).validate_python(text.strip()))
+        if size == 0 or text.strip()[-1].isalpha():
+            return size
+    raise UsageError(f"{setting}: {text!r} is not a size", hint="write it like 20GB or 500MB")
 
 
 def size_limit() -> int:
-    return parse_size(os.environ.get("OTP_BISECT_CACHE_LIMIT") or DEFAULT_LIMIT)
+    variable = "OTP_BISECT_CACHE_LIMIT"
+    return parse_size(os.environ.get(variable) or DEFAULT_LIMIT, variable)
 
 
 def use_lock(entry: Path) -> Path:
@@ -79,7 +82,9 @@ def remove(entry: Path) -> None:
 
 
 def _entries(area: str) -> list[Path]:
-    return [entry for entry in (cache_root() / area).glob("*") if entry.is_dir()]
+    """Only what we have used: the cache may have been pointed at a folder with other things."""
+    folders = (entry for entry in (cache_root() / area).glob("*") if entry.is_dir())
+    return [entry for entry in folders if use_lock(entry).exists()]
 
 
 def _last_use(entry: Path) -> float:

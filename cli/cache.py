@@ -30,8 +30,9 @@ from .command import Option, Options, command
 def cache(options: Options) -> int:
     """Show the cache's size, or prune it.
 
-    Neither `prune` nor `clear` removes what a running experiment uses. OTP_BISECT_CACHE moves the
-    cache, and OTP_BISECT_CACHE_LIMIT sets its limit.
+    `prune` removes what was used longest ago, and `clear` all; both spare what a running experiment
+    uses. `path` prints where the cache is. OTP_BISECT_CACHE moves it, and OTP_BISECT_CACHE_LIMIT
+    sets its limit.
     """
     from rich.filesize import decimal
 
@@ -48,7 +49,7 @@ def cache(options: Options) -> int:
         return 0
     limit = stored.size_limit()
     if action != "show":
-        size = 0 if action == "clear" else stored.parse_size(keep) if keep else limit
+        size = 0 if action == "clear" else stored.parse_size(keep, "--keep") if keep else limit
         say(f"Freed {decimal(stored.prune(size))}.")
     areas = [area for area in stored.usage() if area.entries]
     total = decimal(sum(area.bytes for area in areas))

@@ -64,6 +64,7 @@ def test_pruning_spares_what_a_living_process_uses(empty_cache):
     used = store.obtain("key", Maker())
     idle = empty_cache / "runtimes/idle"
     idle.mkdir()
+    cache.use_lock(idle).touch()
     (idle / "beam").write_bytes(b"x" * 500)
     assert cache.prune(10**6) == 0
     prune = "from otp_bisect.builds import cache; print(cache.prune(0))"
@@ -72,7 +73,20 @@ def test_pruning_spares_what_a_living_process_uses(empty_cache):
     assert not idle.exists()
 
 
+def test_pruning_spares_what_others_put_there(empty_cache):
+    theirs = empty_cache / "workspaces/project/notes.txt"
+    theirs.parent.mkdir(parents=True)
+    theirs.write_text("mine")
+    assert cache.prune(0) == 0
+    assert theirs.exists()
+
+
 def test_sizes_as_people_type_them():
-    assert [cache.parse_size(text) for text in ("20GB", " 1.5 g ", "2GiB")] == [2e10, 1.5e9, 2**31]
-    with pytest.raises(UsageError):
-        cache.parse_size("plenty")
+    sizes = [cache.parse_size(text, "--keep") for text in ("20GB", " 1.5 g ", "2GiB", "0")]
+    assert sizes == [2e10, 1.5e9, 2**31, 0]
+
+
+@pytest.mark.parametrize("text", ["plenty", "2", "1.5", " "])
+def test_a_size_needs_a_number_and_a_unit(text):
+    with pytest.raises(UsageError, match=r"--keep: .* is not a size"):
+        cache.parse_size(text, "--keep")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from otp_bisect.builds.cache import use_lock
 from otp_bisect.builds.settings import BuildSettings
 from otp_bisect.cli import checks
 from otp_bisect.cli.init import otp_in_use
@@ -63,6 +64,7 @@ def test_cache_shows_and_prunes(otp_bisect, empty_cache):
     for name in ("one", "two"):
         (empty_cache / "layers" / name).mkdir(parents=True)
         (empty_cache / "layers" / name / "data").write_bytes(b"x" * 2000)
+        use_lock(empty_cache / "layers" / name).touch()
     assert re.search(r"layers +4.0 kB +2 items", otp_bisect("cache").out)
     assert "Freed 0 bytes" in otp_bisect("cache", "prune").out
     assert "Freed 2.0 kB" in otp_bisect("cache", "prune", "--keep", "3kB").out
