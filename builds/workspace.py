@@ -29,6 +29,7 @@ _PLACEHOLDER = re.compile(
     """,
     re.VERBOSE,
 )
+TREES_KEPT = 4  # More are made only while these are all in use.
 _IDLE_MAKEFILE = b"%: ;\n"
 # The fast build replaces these with what it compiles.
 _OVERWRITTEN = ("bootstrap/", "erts/preloaded/ebin/")
@@ -148,7 +149,7 @@ def write_header_list(tree: Path, files: Files) -> None:
 
 @contextmanager
 def claim_workspace(recipe: str, files: Files) -> Iterator[Workspace]:
-    """The free workspace in which the least is left to do, or a new one."""
+    """The free workspace in which the least is left to do; of equals, a new one or the oldest."""
     root = cache_folder("workspaces")
     groundwork = cache_key(recipe, changes.groundwork(files))
     with ExitStack() as held:
@@ -157,18 +158,25 @@ def claim_workspace(recipe: str, files: Files) -> Iterator[Workspace]:
         turn = held.enter_context(locks.lock(cache_folder("locks") / f"laying-{groundwork}"))
         with locks.lock(cache_folder("locks") / "claiming"), ExitStack() as candidates:
             free: dict[Workspace, BinaryIO] = {}
-            for folder in (root / str(number) for number in count()):
-                if free and not folder.exists():
+            for number in count():
+                folder = root / str(number)
+                if free and number >= TREES_KEPT and not folder.exists():
                     break
                 if lock := locks.try_lock(cache.use_lock(folder)):
                     free[Workspace(folder, recipe, files)] = candidates.enter_context(lock)
-            workspace = min(free, key=lambda candidate: candidate.work.weight)
+            workspace = min(free, key=lambda one: (one.work.weight, _finished_at(one.folder)))
             # A second descriptor keeps the lock when the candidates' are closed.
             held.callback(os.close, os.dup(free[workspace].fileno()))
         if not (workspace.work.emulator or workspace.work.libraries):
             turn.close()
         workspace.folder.mkdir(exist_ok=True)
         yield workspace
+
+
+def _finished_at(folder: Path) -> int:
+    with suppress(FileNotFoundError):
+        return (folder / "record.json").stat().st_mtime_ns
+    return 0
 
 
 def _read_state(folder: Path, recipe: str) -> _State | None:

@@ -15,7 +15,7 @@ from unittest import mock
 import pytest
 from otp_source import Repository, add_function, append, substitute
 
-from otp_bisect.builds import cache, toolchain
+from otp_bisect.builds import cache, toolchain, workspace
 from otp_bisect.builds.choose import open_builder
 from otp_bisect.builds.runtime import Request
 from otp_bisect.builds.source import open_source
@@ -170,7 +170,8 @@ def cold(builds):
 
 
 @pytest.mark.parametrize("kind", CHANGES)
-def test_a_warm_build_equals_a_cold_one(builds, cold, kind):
+def test_a_warm_build_equals_a_cold_one(builds, cold, kind, monkeypatch):
+    monkeypatch.setattr(workspace, "TREES_KEPT", 1)  # Or TARGET's own tree could be waiting.
     in_effect, _ = builds.build("warm", without=kind)
     assert in_effect == set(CHANGES) - {kind}
     assert builds.build("warm") == cold

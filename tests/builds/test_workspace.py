@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from otp_bisect.builds.workspace import claim_workspace
+from otp_bisect.builds.workspace import TREES_KEPT, claim_workspace
 
 C_FILE, HEADER = "erts/emulator/beam/bif.c", "erts/emulator/beam/sys.h"
 FILES = {C_FILE: "1", HEADER: "1"}
@@ -47,3 +47,12 @@ def test_nobody_waits_for_a_short_build(beside):
     with claim_workspace("recipe", FILES | {C_FILE: "2"}) as second:
         assert second.work.steps == ["relink"]
         assert "emulator" in beside(FILES | {C_FILE: "3"}).result(30)
+
+
+def test_a_build_from_scratch_spares_finished_trees_up_to_a_limit(beside):
+    versions = [FILES | {"erts/configure.in": str(number)} for number in range(TREES_KEPT + 1)]
+    for files in versions:
+        with claim_workspace("recipe", files) as workspace:
+            finish(workspace)
+    due = [beside(files | {C_FILE: "2"}).result(30)[0] for files in versions]
+    assert due == ["configure", *["relink"] * TREES_KEPT]
