@@ -73,24 +73,25 @@ def origin(name: str) -> str | None:
 def _prefix(name: str) -> Path | None:
     manager, _, wanted = name.partition(":")
     if manager == "kerl":
-        prefix = _pick(manager, wanted, kerl_installations())
+        prefix = _pick(manager, wanted, kerl_installations(), kerl_base())
     elif manager == "asdf":
         known = {path.name: path for path in asdf_installs().glob("*")}
-        prefix = _pick(manager, wanted.replace("ref:", "ref-"), known)
+        prefix = _pick(manager, wanted.replace("ref:", "ref-"), known, asdf_installs())
     else:
         prefix = Path(os.path.expanduser(name))  # noqa: PTH111 (Path raises on an unknown user)
         # A branch may have a slash in its name, or a folder's name.
         if not name.startswith(("/", "./", "../", "~")) and not (prefix / "bin/erl").exists():
             return None
     if not (prefix / "bin/erl").exists():
-        raise UsageError(f"{prefix} is not an OTP installation: it has no bin/erl")
+        lack = "it has no bin/erl" if prefix.exists() else "there is no such folder"
+        raise UsageError(f"{prefix} is not an OTP installation: {lack}")
     return prefix.resolve()
 
 
-def _pick(manager: str, wanted: str, known: dict[str, Path]) -> Path:
+def _pick(manager: str, wanted: str, known: dict[str, Path], where: Path) -> Path:
     if wanted not in known:
         near = difflib.get_close_matches(wanted, known, cutoff=0)
-        hint = f"it has {', '.join(near)}" if near else "it has none"
+        hint = f"it has {', '.join(near)}" if near else f"it has none in {where}"
         raise UsageError(f"{manager} has no installation {wanted!r}", hint=hint)
     return known[wanted]
 
