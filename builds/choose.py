@@ -1,5 +1,7 @@
 """Pick the builder that the settings ask for. Imports are late, since some are slow."""
 
+from collections.abc import Callable
+
 from ..host.engine import Engine
 from .git_builder import GitBuilder
 from .runtime import Builder
@@ -7,7 +9,12 @@ from .settings import BuildSettings
 from .source import Source
 
 
-def open_builder(settings: BuildSettings, engine: Engine, source: Source | None) -> Builder:
+def open_builder(
+    settings: BuildSettings,
+    engine: Engine,
+    source: Source | None,
+    note: Callable[[str], None] = lambda text: None,
+) -> Builder:
     """Without a source, the runtimes are prebuilt releases."""
     if source is None:
         from .conda import CondaBuilder
@@ -17,10 +24,15 @@ def open_builder(settings: BuildSettings, engine: Engine, source: Source | None)
         from .cluster import ClusterBuilder
 
         return ClusterBuilder(settings.cluster, settings, engine, source)
-    return open_local_builder(settings, engine, source)
+    return open_local_builder(settings, engine, source, note)
 
 
-def open_local_builder(settings: BuildSettings, engine: Engine, source: Source) -> GitBuilder:
+def open_local_builder(
+    settings: BuildSettings,
+    engine: Engine,
+    source: Source,
+    note: Callable[[str], None] = lambda text: None,
+) -> GitBuilder:
     if settings.build_command:
         from .command import CommandBuilder
 
@@ -31,4 +43,4 @@ def open_local_builder(settings: BuildSettings, engine: Engine, source: Source) 
         return ManagerBuilder(settings.builder, settings, engine, source)
     from .from_source import SourceBuilder
 
-    return SourceBuilder(settings, engine, source)
+    return SourceBuilder(settings, engine, source, note)

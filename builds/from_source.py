@@ -1,7 +1,7 @@
 """Our own builds of OTP: the fast way, and OTP's documented way when that fails."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,8 +26,11 @@ class SourceBuilder(GitBuilder):
     expected_seconds = 110.0
     remembers_failures = True
 
-    def __init__(self, settings: BuildSettings, engine: Engine, source: Source) -> None:
+    def __init__(
+        self, settings: BuildSettings, engine: Engine, source: Source, note: Callable[[str], None]
+    ) -> None:
         super().__init__(settings, engine, source)
+        self._note = note
         self.toolchain = Toolchain(settings, engine)
         self._openssl: Path | None = None
         # A host can be mended in ways that no key would notice.
@@ -73,6 +76,7 @@ class SourceBuilder(GitBuilder):
                 kept = log.rename(log.with_name("fast-build.log"))
                 first = failure.output.partition("\n")[0]
                 note = f"The fast build failed ({first}); see {kept}."
+                self._note(f"{note} Trying OTP's documented build of {name}, which takes longer.")
                 runtime = replace(runtime, notes=(note,))
         self._build_documented(name, tree, applications, runtime, log)
         return replace(runtime, method="documented")

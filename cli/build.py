@@ -66,12 +66,14 @@ def build(options: Options) -> int:
     from ..builds.source import open_source
     from ..host.engine import open_engine
     from ..host.leftovers import clear_leftovers
+    from ..workloads.applications import check_names
     from .plans import build_settings, repository
     from .progress import shown_progress
 
     _check(options)
     settings = build_settings(options)
     if names := options["applications"]:
+        check_names(name for name in names if name != "all")
         applications = None if "all" in names else frozenset({"kernel", "stdlib", *names})
         settings = replace(settings, needs=Needs(applications))
     with shown_progress(quiet=options["quiet"]) as progress:
@@ -84,7 +86,7 @@ def build(options: Options) -> int:
             history = ReleaseHistory(releases)
         else:
             source = open_source(repository(options), fetch=options["fetch"], note=progress.note)
-            builder = open_builder(settings, engine, source)
+            builder = open_builder(settings, engine, source, progress.note)
             history = GitHistory(source, builder, any_project=bool(settings.build_command))
         ends = [history.resolve(name) for name in options["refs"]]
 

@@ -5,8 +5,11 @@ One too many only costs build time, so the sources are searched, not parsed.
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from ..host.errors import UsageError
+from .toml_file import nearest
 
 ALWAYS = frozenset({"kernel", "stdlib"})
 
@@ -86,6 +89,13 @@ def used_by(source: str) -> frozenset[str]:
     if _RUN_TIME_ELIXIR.search(source):
         used.add("compiler")
     return frozenset((used - _ONLY_WHEN_DECLARED) | KNOWN.intersection(declared))
+
+
+def check_names(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in KNOWN:
+            hint = nearest(name, sorted(KNOWN))
+            raise UsageError(f"{name!r} is not an application of OTP", hint=hint)
 
 
 def _files(folder: Path) -> Iterator[Path]:

@@ -25,7 +25,6 @@ from .runner import Runner
 from .scoring import Scoring
 from .service import ServiceRunner
 from .snapshot import MOST_BYTES, digest, file_digest
-from .toml_file import nearest
 from .workload import Setting, Workload, check_parameters
 
 _CALL = re.compile(r"(?:'([^' ]+)'|:?([\w@.]+))[:.]'?([\w@?!]+)'?(?:/[01]|\(\))?")
@@ -216,11 +215,8 @@ def _needs(
         return Needs(None, recipe.c_compiler)
     if listed is None:
         used |= applications.used_by(" ".join([choice.eval or "", f"{choice.call}("]))
-    elif unknown := [name for name in listed if name not in applications.KNOWN]:
-        raise UsageError(
-            f"{unknown[0]!r} is not an application of OTP",
-            hint=nearest(unknown[0], sorted(applications.KNOWN)),
-        )
+    else:
+        applications.check_names(listed)
     wanted = applications.ALWAYS | recipe.applications | (used if listed is None else set(listed))
     if choice.metric == COMPILE_TIME:
         wanted |= {"compiler"}

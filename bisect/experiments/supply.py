@@ -48,7 +48,7 @@ class Supply:
         if self._plan.prebuilt:
             return ReleaseHistory(self.releases)
         self.source = open_source(self._plan.repo, fetch=self._plan.fetch, note=self._progress.note)
-        builder = open_builder(self.settings, self._engine, self.source)
+        builder = open_builder(self.settings, self._engine, self.source, self._progress.note)
         for warning in builder.warnings():
             self._progress.warn(warning)
         return GitHistory(self.source, builder, any_project=bool(self.settings.build_command))

@@ -14,9 +14,9 @@ from support.real import SETTINGS
 pytestmark = [pytest.mark.real, pytest.mark.slow]
 
 
-def build(repository, commit, engine="docker", **settings):
+def build(repository, commit, engine="docker", note=print, **settings):
     source = open_source(str(repository.path))
-    builder = open_builder(replace(SETTINGS, **settings), open_engine(engine), source)
+    builder = open_builder(replace(SETTINGS, **settings), open_engine(engine), source, note)
     return builder.build(Request(commit))
 
 
@@ -46,8 +46,10 @@ def test_every_application_is_built_the_fast_way(tmp_path):
 def test_a_commit_is_unbuildable_only_when_the_documented_build_fails_too(tmp_path):
     repository = Repository(tmp_path / "otp.git", "23.2.6")
     broken = {"erts/emulator/beam/erl_debug.c": append("int unfinished(void) { return")}
+    notes = []
     with pytest.raises(Unbuildable) as raised:
-        build(repository, repository.commit("Break", broken, repository.root))
+        build(repository, repository.commit("Break", broken, repository.root), note=notes.append)
+    assert "erl_debug.c" in notes[0]
     assert "erl_debug.c" in raised.value.output.splitlines()[0]
     with Path(raised.value.hint.removeprefix("the whole log is ")).open() as log:
         assert next(log) == "otp-bisect: starting the documented build\n"
