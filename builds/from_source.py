@@ -62,7 +62,7 @@ class SourceBuilder(GitBuilder):
         return with_dependencies(self.source.drafts, revisions, self.settings.needs.applications)
 
     def recipe(self, request: Request) -> object:
-        return [self._flags(), self._is_documented(request), self._compiler_compiles_itself()]
+        return [self._flags(), self._is_documented(request), self._makes_tools_in_full()]
 
     def make(self, request: Request, tree: str, runtime: Runtime, log: Path) -> Runtime:
         runtime = replace(runtime, method="fast", image=self.toolchain.image)
@@ -88,7 +88,7 @@ class SourceBuilder(GitBuilder):
         files = {p: blob for p, blob in listing.items() if inputs.is_exported(p, applications)}
         present = {inputs.application_of(path) for path in files if path.endswith(".app.src")}
         extra = in_build_order(name for name in present if name)
-        recipe = cache_key(self._flags(), extra, self._compiler_compiles_itself())
+        recipe = cache_key(self._flags(), extra, self._makes_tools_in_full())
         with claim_workspace(recipe, files) as workspace:
             workspace.prepare(self.source, tree, [path for path in listing if path not in files])
             configured = cache_key(
@@ -103,7 +103,7 @@ class SourceBuilder(GitBuilder):
                 "CHANGED": " ".join({path.split("/")[1] for path in workspace.work.modules}),
                 "FRONT_END": " ".join(_front_end(files)),
                 "CONFIGURED": str(layers / f"configured-{configured}.tar.gz"),
-                "RECOMPILE": "yes" if self._compiler_compiles_itself() else "",
+                "IN_FULL": "yes" if self._makes_tools_in_full() else "",
             }
             options, crypto = self.toolchain.configure_options, "crypto" in extra
             self._run("fast.sh", name, workspace.tree, runtime, log, env, options, crypto)
@@ -172,10 +172,10 @@ class SourceBuilder(GitBuilder):
             request.documented or self.settings.builder == "documented" or self.toolchain.uses_pgo
         )
 
-    def _compiler_compiles_itself(self) -> bool:
-        """That takes time, and matters only when the speed of these tools themselves does."""
+    def _makes_tools_in_full(self) -> bool:
+        """That takes time, and matters only when the workload itself uses the build's tools."""
         wanted = self.settings.needs.applications
-        return wanted is None or not wanted.isdisjoint({"compiler", "parsetools"})
+        return wanted is None or not wanted.isdisjoint({"compiler", "erl_interface", "parsetools"})
 
 
 def _front_end(files: changes.Files) -> list[str]:

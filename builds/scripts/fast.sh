@@ -6,13 +6,15 @@
 #   FRONT_END     the modules of stdlib that are part of the compiler
 #   CONFIGURED    the archive that holds, or is to hold, what configure makes of this tree
 #   ANSWERS       where remembering-cc.pl keeps its work, and BEAMS, where the compile server does
-#   RECOMPILE     non-empty to have the compiler compile itself and parsetools again, optimised
+#   IN_FULL       non-empty to make more of compiler, parsetools and erl_interface than we need
 SCRIPTS=$(dirname "$0")
 source "$SCRIPTS/common.sh"
 echo "otp-bisect: starting the fast build"
 
 # No object file outlives a change to a header, so make need not know who includes what.
 export ERTS_SKIP_DEPEND=true
+# erl_interface's single-threaded libraries are half of its work, and nothing in OTP links them.
+[ -n "$IN_FULL" ] || MAKEFLAGS+=" -- ST_EILIB= ST_ERLLIB="
 CORE="stdlib kernel sasl parsetools"
 
 due() { [[ " $STEPS " == *" $1 "* ]]; }
@@ -44,9 +46,7 @@ emulator() {
   # Left for last, PCRE's largest file would keep one core busy and the others waiting.
   make_after '$(PCRE_GENINC)' generate
   # Its hundreds of small files fill the gaps that the emulator's few large ones leave.
-  if grep -q erl_interface erts/etc/common/Makefile.in; then
-    CCACHE_PREFIX= nice -n 19 make -C lib/erl_interface opt
-  fi &
+  [ -f lib/erl_interface/SKIP ] || CCACHE_PREFIX= nice -n 19 make -C lib/erl_interface opt &
   make_after '$(DEPLIBS)' all
   wait $!
   make emulator USE_PGO=false
@@ -62,10 +62,10 @@ use_trimming() {
   export TRIM=$TOOLS/trim
   ${CC:-gcc} -O1 -c "$SCRIPTS/trim.c" -o "$TRIM.o"
   ${CC:-gcc} "$TRIM.o" -o "$TRIM"
-  # Copies, since these two variables cannot hold every path.
-  cp "$SCRIPTS/trim.c" "$SCRIPTS/trimming-cc.sh" "$TOOLS"
-  export CCACHE_PREFIX=$TOOLS/trimming-cc.sh
-  CCACHE_EXTRAFILES+=:$TOOLS/trim.c:$CCACHE_PREFIX
+  # Copies, since these variables cannot hold every path.
+  cp "$SCRIPTS"/{trim.c,trimming-cc.sh,quick-cpp.sh} "$TOOLS"
+  export CCACHE_PREFIX=$TOOLS/trimming-cc.sh CCACHE_PREFIX_CPP=$TOOLS/quick-cpp.sh
+  CCACHE_EXTRAFILES+=:$TOOLS/trim.c:$CCACHE_PREFIX:$CCACHE_PREFIX_CPP
 }
 
 relink() {
@@ -101,7 +101,7 @@ make_own_compiler() {
 }
 
 make_core() {
-  make_applications $CORE ${RECOMPILE:+compiler} && make -C erts/preloaded/src opt
+  make_applications $CORE ${IN_FULL:+compiler} && make -C erts/preloaded/src opt
 }
 
 libraries() {
@@ -115,7 +115,7 @@ libraries() {
   with_compiler make_own_compiler
   cp lib/compiler/ebin/*.beam bootstrap/lib/compiler/ebin
   mv lib/stdlib/ebin/*.beam bootstrap/lib/stdlib/ebin
-  [ -z "$RECOMPILE" ] || rm lib/{compiler,parsetools}/ebin/*.beam
+  [ -z "$IN_FULL" ] || rm lib/{compiler,parsetools}/ebin/*.beam
   step "compiling the libraries"
   with_compiler make_core
   for application in $APPLICATIONS; do
@@ -154,8 +154,7 @@ step "releasing"
 if due emulator || due libraries; then
   rm -rf "$RELEASE"
   release erts &
-  release $(printf 'lib/%s ' $CORE compiler $APPLICATIONS)
-  [ ! -d lib/erl_interface/obj ] || release lib/erl_interface
+  release $(printf 'lib/%s ' $CORE compiler erl_interface $APPLICATIONS)
   wait $!
   rm -rf "$RELEASE"/lib/*/examples # They are blank stand-ins.
   cp OTP_VERSION "$RELEASE"/releases/[0-9]*/

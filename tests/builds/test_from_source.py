@@ -33,6 +33,7 @@ def test_ssl_comes_with_its_dependencies(tmp_path, version):
     assert (runtime.method, runtime.version) == ("fast", version)
     assert evaluate(runtime, "ssl:start()") == "ok"
     assert evaluate(runtime, 'hd(binary_to_list(crypto:hash(sha256, "")))') == "227"
+    assert list(runtime.prefix.glob("lib/erl_interface-*/lib/libei.a"))
 
 
 def test_every_application_is_built_the_fast_way(tmp_path):
@@ -41,6 +42,7 @@ def test_every_application_is_built_the_fast_way(tmp_path):
     assert runtime.method == "fast"
     assert evaluate(runtime, "[application:load(A) || A <- [megaco, xmerl]]") == "[ok,ok]"
     assert not list(runtime.prefix.glob("lib/*/examples"))
+    assert list(runtime.prefix.glob("lib/erl_interface-*/lib/libei_st.a"))
 
 
 def test_a_commit_is_unbuildable_only_when_the_documented_build_fails_too(tmp_path):
