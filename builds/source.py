@@ -18,6 +18,8 @@ from .runtime import PatchDoesNotApply, Request
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|[^/\s]+@[^/\s]+:")
 _GITHUB = re.compile(r"(?:\w+://|git@)github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$")
+# With diff.noprefix, git leaves out a/ and b/, so both sides have the same name.
+_WITHOUT_PREFIX = re.compile(rb"(?m)^diff --git (.+) \1$")
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ class Source:
             git = self._with_index(folder, request.revision)
             for name, patch in changes:
                 apply = ("apply", "--cached", "--3way", "--whitespace=nowarn", "--allow-empty")
-                applied = git.run(*apply, input=patch, check=False)
+                strip = "-p0" if _WITHOUT_PREFIX.search(patch) else "-p1"
+                applied = git.run(*apply, strip, input=patch, check=False)
                 if applied.status:
                     raise PatchDoesNotApply(
                         f"{name} does not apply to {request.revision[:10]}",

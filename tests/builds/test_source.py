@@ -31,6 +31,17 @@ def test_a_patch_applies_however_it_was_saved_and_the_repository_is_untouched(
     assert snapshot(repo.path) == before
 
 
+@pytest.mark.parametrize("style", ["--no-prefix", "--src-prefix=i/"])
+@pytest.mark.parametrize("edit", [{"erts/a.c": "three\n"}, {"erts/new file.c": "four\n"}])
+def test_a_patch_applies_whatever_prefix_git_gave_its_paths(repo, tmp_path, style, edit):
+    before = repo.commit({"erts/a.c": "one\n"})
+    after = repo.commit(edit)
+    patch = tmp_path / "fix.patch"
+    patch.write_bytes(repo.source.git.run("diff", style, before, after).output)
+    patched = repo.source.tree(Request(before, patches=(patch,)))
+    assert patched == repo.source.tree(Request(after))
+
+
 def test_a_file_that_is_no_patch_is_refused(repo, tmp_path):
     (tmp_path / "notes").write_text("hello")
     with pytest.raises(UsageError, match="not a patch"):
