@@ -35,7 +35,7 @@ def guarded(action: Callable[[], int]) -> int:
         try:
             return action()
         except (KeyboardInterrupt, click.Abort):
-            _complain("interrupted", Failure("the same command carries on from here"))
+            _complain("interrupted", Failure("the same command redoes only what had not finished"))
             return INTERRUPTED
         except click.exceptions.NoArgsIsHelpError as error:
             error.show()
