@@ -53,7 +53,8 @@ class Repository:
             entry = f"0 {'0' * 40}"
             if new is not None:
                 blob = self.git.run("hash-object", "-w", "--stdin", input=new.encode("latin-1"))
-                entry = f"100644 {blob.text.strip()}"
+                mode = self.git.text("ls-tree", parents[0], "--", path)[:6] or "100644"
+                entry = f"{mode} {blob.text.strip()}"
             self.git.run("update-index", "--index-info", input=f"{entry}\t{path}\n".encode())
         self._made += 1
         date = f"{1614556800 + 20000 * self._made} +0000"
@@ -92,7 +93,9 @@ def add_definition(name: str) -> Edit:
 def add_function(name: str, body: str = "ok") -> Edit:
     def edit(old: str) -> str:
         exported = re.sub(r"(?m)^-module\(\w+\)\.", rf"\g<0>\n-export([{name}/0]).", old, count=1)
-        return f"{exported}\n-spec {name}() -> term().\n{name}() -> {body}.\n"
+        # A library whose modules carry their docs does not compile with one function left out.
+        hidden = "-doc false.\n" if re.search(r"(?m)^-moduledoc", old) else ""
+        return f"{exported}\n{hidden}-spec {name}() -> term().\n{name}() -> {body}.\n"
 
     return edit
 
