@@ -1,5 +1,6 @@
 """Tell a revision that does not build from a machine that could not build it."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -22,6 +23,7 @@ _FAULTS = {
 }
 _TELLING = re.compile(
     r"\berror\b[: ]|undefined reference|: \*\*\* |^\S+\.[ehxy]rl:\d+(:\d+)?: (?!Warning)|\bERROR\b"
+    r"|: Permission denied$"
 )
 _KILLED = (-9, 137, -15, 143)
 
@@ -34,6 +36,11 @@ def build_failure(what: str, status: int, log: Path) -> Failure:
             return EnvironmentFault(f"could not build {what}: {cause}", hint, found[0])
     if shutil.disk_usage(log.parent).free < _LOW_DISK:
         return EnvironmentFault(f"could not build {what}: the disk is full", hint)
+    if os.statvfs(log.parent).f_flag & os.ST_NOEXEC:
+        return EnvironmentFault(
+            f"could not build {what}: the cache's file system is mounted noexec",
+            "set OTP_BISECT_CACHE to a folder where programs may run",
+        )
     if status in _KILLED:
         return EnvironmentFault(f"could not build {what}: it was killed, probably for memory", hint)
     return Unbuildable(f"{what} does not build", hint, telling_lines(text))
