@@ -2,6 +2,7 @@
 
 import errno
 import os
+import secrets
 import shlex
 import signal
 import time
@@ -50,7 +51,7 @@ class Stage:
         It runs in the engine with a home of its own, or `as_user` on the host.
         """
         launch = launch or Launch()
-        own = {} if as_user else {"HOME": str(self.subfolder("home")), "LC_ALL": "C.UTF-8"}
+        own = {} if as_user else {"HOME": str(self._home()), "LC_ALL": "C.UTF-8"}
         merged = {**own, **self.env, **self.vm_env, **launch.env, **(env or {})}
         # A probe's -eval must precede one that never returns. Of two emulator flags the last wins.
         for name, flags in (("ERL_AFLAGS", launch.vm_flags), ("ERL_ZFLAGS", self.vm_flags)):
@@ -94,6 +95,14 @@ class Stage:
     def subfolder(self, name: str) -> Path:
         (self.folder / name).mkdir(exist_ok=True)
         return self.folder / name
+
+    def _home(self) -> Path:
+        """It has a cookie: of nodes that race to write one, some read it half made and crash."""
+        home = self.subfolder("home")
+        cookie = home / ".erlang.cookie"
+        cookie.touch(mode=0o600)
+        cookie.write_text(secrets.token_hex(), encoding="ascii")
+        return home
 
     def _mounts(self, *more: Mount) -> tuple[Mount, ...]:
         writable = [Mount(self.folder, writable=True), Mount(self.cwd, writable=True)]

@@ -86,6 +86,16 @@ def test_the_named_node_of_a_detached_pair_is_measured(service, tmp_path, engine
     assert "name main" in (tmp_path / "out/names").read_text()
 
 
+@pytest.mark.parametrize("engine", ["native", "docker"])
+def test_each_run_has_a_cookie_of_its_own_before_any_node_starts(service, tmp_path, engine):
+    (tmp_path / "out").mkdir()
+    start = f'grep "" ~/.erlang.cookie >> "{tmp_path}/out/cookies" && erl -sname main -s server'
+    workload = service(start, '[container]\nmounts = [{ source = "../out", writable = true }]')
+    for _ in range(2):
+        sample_of(released("21.3", engine), engine, workload=workload)
+    assert len(set((tmp_path / "out/cookies").read_text().split())) == 2
+
+
 def test_several_nodes_need_a_choice(service):
     with pytest.raises(WorkloadFailed, match="which node to probe among: spare, main"):
         sample_of(released("21.3"), workload=service(PAIR))
