@@ -60,10 +60,10 @@ def compare(plan: Plan, variants: Sequence[Variant], progress: Progress) -> Resu
 
 
 def _measure(lab: Lab, first: Side, others: Sequence[Side]) -> None:
-    """Sides that hardly differ can use up any budget, so the diagnosis starts by half time."""
+    """Sides that hardly differ can use up any budget, so half is kept for the diagnosis."""
     comparing, pairs = f"comparing {lab.metric.name}", [(first, side) for side in others]
     lab.progress.phase(comparing)
-    settle(lab, pairs, spare=lab.plan.budget / 2)
+    settle(lab, pairs, spare=lab.seconds_left / 2)
     so_far = [compare_pair(lab, *pair) for pair in pairs]
     if lab.instruments.for_runs_of_their_own():
         lab.progress.phase("looking for the cause")

@@ -4,6 +4,7 @@ import pytest
 
 from otp_bisect.bisect.experiments.compare import _better_first
 from otp_bisect.bisect.experiments.compare_pairs import Pair
+from otp_bisect.bisect.experiments.lab import Lab
 from otp_bisect.bisect.result import Ratio
 from otp_bisect.cli.main import execute
 from support.commands import on, otp_bisect, result_in  # noqa: F401
@@ -68,8 +69,15 @@ def test_a_budget_too_small_is_inconclusive(otp_bisect, repo):
 
 
 def test_sides_that_use_up_the_budget_are_still_diagnosed(tmp_path, monkeypatch):
+    require = Lab.require
+
+    def builds_that_leave_twenty_seconds(lab, sides):
+        require(lab, sides)
+        lab._clock -= lab.seconds_left - 20
+
+    monkeypatch.setattr(Lab, "require", builds_that_leave_twenty_seconds)
     monkeypatch.chdir(tmp_path)
-    options = ["--probes=beam-deep", "--engine=native", "--budget=20s", "--min-change=0.01%"]
+    options = ["--probes=beam-deep", "--engine=native", "--budget=600s", "--min-change=0.01%"]
     noise = ["--eval", "#{dice => 1 + rand:uniform()}", "--metric=dice", "--higher-is-better"]
     assert execute(["compare", "conda:22.3.4", "+S 1", *noise, *options, "--out=out"]) == 3
     (diagnosis,) = result_in("out")["diagnoses"]
