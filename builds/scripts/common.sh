@@ -27,7 +27,7 @@ require() {
 masquerade() {
   mkdir -p "$1"
   for name in cc gcc c++ g++; do
-    ! command -v "$name" >/dev/null || ln -s "$2" "$1/$name"
+    ! command -v "$name" >/dev/null || ln -sf "$2" "$1/$name"
   done
 }
 

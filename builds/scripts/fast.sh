@@ -25,7 +25,11 @@ configure() {
     find . | sort > "$TOOLS/before"
     generate_configure
     masquerade "$TOOLS/answers" "$SCRIPTS/remembering-cc.pl"
+    touch "$TOOLS/configuring"
+    compile_ahead &> /dev/null &
     REAL_PATH=$PATH PATH=$TOOLS/answers:$PATH ./configure "$@"
+    rm "$TOOLS/configuring"
+    wait
     if [ -f .disturbed ]; then
       cat .disturbed
       echo "otp-bisect: the compiler could not run a test"
@@ -42,11 +46,26 @@ configure() {
   tar -tzf "$CONFIGURED" > .configured
 }
 
+# The configure of erts keeps one core busy long after erl_interface's has ended. Another core
+# builds a copy of that meanwhile, of which nothing is kept but what ccache remembers.
+compile_ahead() {
+  until [ -f make/output.mk ] && compgen -G 'lib/erl_interface/src/*/config.h'; do
+    [ -f "$TOOLS/configuring" ] || return
+    sleep 0.5
+  done
+  ERL_TOP=$TOOLS/ahead
+  mkdir "$ERL_TOP"
+  cp -r --parents .headers erts/autoconf lib/erl_interface make "$ERL_TOP"
+  use_ccache
+  [ -z "${CCACHE_DIR-}" ] || nice -n 19 make -C "$ERL_TOP/lib/erl_interface/src" opt
+}
+
 emulator() {
+  local -x MAKEFLAGS=${MAKEFLAGS/-j$JOBS/-j$((JOBS + 1))} # One is often waiting for the disk.
+  # Its many small files fill the gaps that the emulator's few large ones leave.
+  [ -f lib/erl_interface/SKIP ] || untrimmed nice -n 19 make -C lib/erl_interface opt &
   # Left for last, PCRE's largest file would keep one core busy and the others waiting.
   make_after '$(PCRE_GENINC)' generate
-  # Its hundreds of small files fill the gaps that the emulator's few large ones leave.
-  [ -f lib/erl_interface/SKIP ] || CCACHE_PREFIX= nice -n 19 make -C lib/erl_interface opt &
   make_after '$(DEPLIBS)' all
   wait $!
   make emulator USE_PGO=false
@@ -66,6 +85,10 @@ use_trimming() {
   cp "$SCRIPTS"/{trim.c,trimming-cc.sh,quick-cpp.sh} "$TOOLS"
   export CCACHE_PREFIX=$TOOLS/trimming-cc.sh CCACHE_PREFIX_CPP=$TOOLS/quick-cpp.sh
   CCACHE_EXTRAFILES+=:$TOOLS/trim.c:$CCACHE_PREFIX:$CCACHE_PREFIX_CPP
+}
+
+untrimmed() {
+  CCACHE_PREFIX= CCACHE_PREFIX_CPP= CCACHE_EXTRAFILES=$ERL_TOP/.headers "$@"
 }
 
 relink() {
@@ -96,11 +119,14 @@ make_applications() {
 # Without optimisation it is made in a third of the time, and puts out the same code.
 make_own_compiler() {
   local -x ERLC_FLAGS="+no_inline +no_bool_opt +no_share_opt +no_bsm_opt +no_ssa_opt +no_recv_opt"
+  # Generating unicode_util.erl takes the core that the parser leaves idle.
   make_applications parsetools compiler &&
-    make -C lib/stdlib/src $(for module in $FRONT_END; do echo "../ebin/$module.beam"; done)
+    make -C lib/stdlib/src erl_parse.erl unicode_util.erl $(printf '../ebin/%s.beam ' $FRONT_END)
 }
 
 make_core() {
+  # The two largest modules first, so that neither is left to finish alone.
+  make -C lib/stdlib/src ../ebin/{erl_parse,unicode_util}.beam opt || return
   make_applications $CORE ${IN_FULL:+compiler} && make -C erts/preloaded/src opt
 }
 
