@@ -8,6 +8,7 @@ from ..host.git import Git
 from .result import End
 
 _VERSION = re.compile(r"(?:otp[-_ ]?|v)?(\d{1,3})((?:\.\d+)*)(-rc\d+)?", re.IGNORECASE)
+_ANCESTOR = re.compile(r"([^~^]+)((?:[~^]\d*)+)")
 _RELEASE_TAG = re.compile(r"OTP-(\d+(?:\.\d+)+)")
 SHALLOW_HINT = "run `git fetch --unshallow --tags` in it; in CI, check out with a depth of 0"
 
@@ -29,6 +30,8 @@ def resolve(git: Git, name: str) -> End:
         if commit := find_commit(git, spelling):
             is_id = re.fullmatch(r"[0-9a-fA-F]{4,}", spelling) is not None
             return End(name=name, revision=commit, label=commit[:10] if is_id else spelling)
+    if ancestor := _ANCESTOR.fullmatch(typed):
+        return _ancestor(git, name, resolve(git, ancestor[1]), ancestor[2])
     raise _unknown(git, typed)
 
 
@@ -56,6 +59,15 @@ def release_number(tag: str) -> tuple[int, ...] | None:
 
 def is_shallow(git: Git) -> bool:
     return git.text("rev-parse", "--is-shallow-repository") == "true"
+
+
+def _ancestor(git: Git, name: str, start: End, steps: str) -> End:
+    """Git cannot follow `OTP-23^` itself, since it knows that release only as OTP-23.0."""
+    if commit := find_commit(git, start.revision + steps):
+        return End(name=name, revision=commit, label=start.label + steps)
+    if is_shallow(git):
+        raise _unknown(git, name)
+    raise UsageError(f"{start.label} has no such ancestor as {name.strip()!r}")
 
 
 def _unknown(git: Git, name: str) -> UsageError:

@@ -43,6 +43,8 @@ def history(repo):
         ("22.0-RC1", 8, "OTP-22.0-rc1"),
         ("conda:21.1", 3, "OTP-21.1"),
         ("master~2", 7, "master~2"),
+        ("OTP-22^", 8, "OTP-22.0^"),
+        ("21.1^~1", 1, "OTP-21.1^~1"),
         ("maint", 5, "origin/maint"),
     ],
 )
@@ -66,6 +68,8 @@ def test_a_kerl_installation_stands_for_its_release(repo, history, tmp_path, mon
     [
         ("OTP-21", "mastr", "did you mean master?"),
         ("OTP-21.1.3", "master", "did you mean OTP-21.1.2?"),
+        ("OTP-21", "mastr~2", "did you mean master?"),
+        ("OTP-21~1000", "master", "OTP-21.0 has no such ancestor"),
         ("OTP-22", "OTP-21", "swapped"),
         ("OTP-22", "master", "the same commit"),
         ("--output=x", "master", "looks like an option"),
