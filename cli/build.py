@@ -104,6 +104,8 @@ def build(options: Options) -> int:
 
         for warning in builder.warnings():
             progress.warn(warning)
+        for patch in settings.patches:
+            progress.note(f"Every revision is patched with {patch}.")
         progress.phase("getting the releases" if options["prebuilt"] else "building")
         outcomes = _each(ends, make, options["jobs"] or builder.default_jobs(), progress)
     return _show(outcomes)

@@ -51,6 +51,10 @@ def test_build_prints_each_runtime_and_goes_on_past_a_failure(otp_bisect, tmp_pa
     assert "broken.c:1: error: no good" in ran.err
     assert [Path(line, "factor_2.c").exists() for line in ran.out.splitlines()] == [True, False]
     assert "from the cache" in otp_bisect("build", "21", *options).err
+    Path("undo.patch").write_text(repo.git("diff", repo.ids[2], repo.ids[0]) + "\n")
+    patched = otp_bisect("build", "22", "--patch=undo.patch", *options)
+    assert "is patched with" in patched.err
+    assert not Path(patched.out.strip(), "factor_2.c").exists()
     mistyped = otp_bisect("build", "21", "--applications=cryto", *options)
     assert mistyped.status == 2
     assert "crypto" in mistyped.err
