@@ -20,12 +20,14 @@ __attribute__((noinline)) static void discard_pages(int times, int advice) {
     }
 }
 
+/* By CPU time, since a fixed number of rounds gives too few samples on a fast processor. */
 __attribute__((noinline)) static void spin(long milliseconds) {
-    for (long i = 0; i < milliseconds * 500000; i++) sink++;
+    for (clock_t end = clock() + milliseconds * CLOCKS_PER_SEC / 1000; clock() < end;)
+        for (long i = 0; i < 10000000; i++) sink++;
 }
 
-__attribute__((noinline)) static void long_errand(void) { spin(150); sink++; }
-__attribute__((noinline)) static void short_errand(void) { spin(50); sink++; }
+__attribute__((noinline)) static void long_errand(void) { spin(600); sink++; }
+__attribute__((noinline)) static void short_errand(void) { spin(200); sink++; }
 
 static void *helper(void *unused) {
     for (;;) {
