@@ -146,6 +146,8 @@ class Toolchain:
             "GIT_DIR": "/nonexistent",
             **env,
         }
+        if self._engine.isolated:
+            variables["CCACHE_IGNOREHEADERS"] = "/usr"  # Each image has layers of its own.
         if "-DWITHOUT_MADV_FREE" in self.cflags.split():
             variables["CPATH"] = str(seen["/scripts"] / "without-madv-free")
         mounts = tuple(

@@ -31,8 +31,10 @@ masquerade() {
   done
 }
 
+has_ccache() { [ -n "$LAYERS" ] && command -v ccache >/dev/null; }
+
 use_ccache() {
-  [ -n "$LAYERS" ] && command -v ccache >/dev/null || return 0
+  has_ccache || return 0
   masquerade "$TOOLS/ccache" "$(command -v ccache)"
   # ccache cannot see that a new header hides an old one, so their names are part of its key.
   export CCACHE_DIR=$LAYERS/c CCACHE_BASEDIR=$ERL_TOP CCACHE_NOHASHDIR=1 CCACHE_NOCPP2=1

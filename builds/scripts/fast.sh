@@ -49,6 +49,7 @@ configure() {
 # The configure of erts keeps one core busy long after erl_interface's has ended. Another core
 # builds a copy of that meanwhile, of which nothing is kept but what ccache remembers.
 compile_ahead() {
+  has_ccache || return 0
   until [ -f make/output.mk ] && compgen -G 'lib/erl_interface/src/*/config.h'; do
     [ -f "$TOOLS/configuring" ] || return
     sleep 0.5
@@ -57,13 +58,14 @@ compile_ahead() {
   mkdir "$ERL_TOP"
   cp -r --parents .headers erts/autoconf lib/erl_interface make "$ERL_TOP"
   use_ccache
-  [ -z "${CCACHE_DIR-}" ] || nice -n 19 make -C "$ERL_TOP/lib/erl_interface/src" opt
+  nice -n 19 make -C "$ERL_TOP/lib/erl_interface/src" opt
 }
 
 emulator() {
   local -x MAKEFLAGS=${MAKEFLAGS/-j$JOBS/-j$((JOBS + 1))} # One is often waiting for the disk.
   # Its many small files fill the gaps that the emulator's few large ones leave.
-  [ -f lib/erl_interface/SKIP ] || untrimmed nice -n 19 make -C lib/erl_interface opt &
+  [ -f lib/erl_interface/SKIP ] || nice -n 19 make -C lib/erl_interface opt &
+  use_trimming
   # Left for last, PCRE's largest file would keep one core busy and the others waiting.
   make_after '$(PCRE_GENINC)' generate
   make_after '$(DEPLIBS)' all
@@ -77,18 +79,16 @@ make_after() {
 }
 
 use_trimming() {
-  [ -d "$TOOLS/ccache" ] || return 0
-  export TRIM=$TOOLS/trim
-  ${CC:-gcc} -O1 -c "$SCRIPTS/trim.c" -o "$TRIM.o"
+  # A ccache that compiles the original file would store its object under the trimmed text.
+  has_ccache && [ "$(ccache --get-config run_second_cpp 2> /dev/null)" = false ] || return 0
+  export TRIM=$TOOLS/trim UNTRIMMED_PATH=$PATH
+  # Copies, since ccache's variables cannot hold every path.
+  cp "$SCRIPTS/trim.c" "$TRIM.c"
+  cp "$SCRIPTS/trimming-cpp.sh" "$TRIM-cpp.sh"
+  ${CC:-gcc} -O2 -c "$SCRIPTS/trim.c" -o "$TRIM.o"
   ${CC:-gcc} "$TRIM.o" -o "$TRIM"
-  # Copies, since these variables cannot hold every path.
-  cp "$SCRIPTS"/{trim.c,trimming-cc.sh,quick-cpp.sh} "$TOOLS"
-  export CCACHE_PREFIX=$TOOLS/trimming-cc.sh CCACHE_PREFIX_CPP=$TOOLS/quick-cpp.sh
-  CCACHE_EXTRAFILES+=:$TOOLS/trim.c:$CCACHE_PREFIX:$CCACHE_PREFIX_CPP
-}
-
-untrimmed() {
-  CCACHE_PREFIX= CCACHE_PREFIX_CPP= CCACHE_EXTRAFILES=$ERL_TOP/.headers "$@"
+  masquerade "$TOOLS/trimming" "$SCRIPTS/trimming-cc.sh"
+  PATH=$TOOLS/trimming:$PATH
 }
 
 relink() {
@@ -161,7 +161,6 @@ release() {
 
 if due configure; then step "configuring"; configure "$@"; fi
 use_ccache
-if due emulator || due relink; then use_trimming; fi
 # As the top Makefile does. Without it, every make starts the C compiler to guess the target.
 TARGET=$(sed -n 's/^TARGET[[:space:]]*:= *//p' Makefile)
 export TARGET
@@ -171,7 +170,7 @@ ln -s "$SCRIPTS/erlc.pl" "$TOOLS/erlc/erlc"
 PATH=$ERL_TOP/bootstrap/bin:$PATH
 
 if due emulator; then step "compiling the emulator"; emulator; fi
-if due relink; then step "relinking the emulator"; relink; fi
+if due relink; then step "relinking the emulator"; use_trimming; relink; fi
 if due emulator || due libraries; then make bootstrap_setup; fi
 if due libraries; then libraries; fi
 if due modules; then step "compiling modules"; with_compiler make_applications $CHANGED; fi

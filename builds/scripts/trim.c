@@ -2,13 +2,14 @@
  *
  * Only types, prototypes, extern variables and static inline functions are ever left out. Whatever
  * else is there stays, with all that it names. So do the system's headers: merely declaring stpcpy,
- * for one, lets gcc call it. On text that it does not understand, the exit status is 1. */
+ * for one, lets gcc call it. The included files are listed first, for ccache to watch. On text that
+ * it does not understand, the exit status is 1. */
+#define _DEFAULT_SOURCE
 #include <ctype.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { WORD = 256, LITERAL, DIRECTIVE }; /* Any other token's kind is its one character. */
 enum { BUCKETS = 1 << 16 };
@@ -74,11 +75,12 @@ static Role role_of(const Token *token) { return token->word ? token->word->role
 static bool is_letter(unsigned char c) { return isalnum(c) || c == '_' || c == '$' || c > 127; }
 
 /* In `# 12 "file" 1 3`, 1 and 2 mean entering and returning to a file, and 3 that it is the system's. */
-static void read_marker(const char *line_end, bool *in_system) {
+static void read_marker(const char *line, const char *line_end, bool *in_system) {
     const char *flags = line_end;
     while (strchr(" 1234", flags[-1])) flags--;
-    if (flags + 1 < line_end && (flags[1] == '1' || flags[1] == '2'))
-        *in_system = memchr(flags, '3', line_end - flags);
+    if (flags + 1 >= line_end || (flags[1] != '1' && flags[1] != '2')) return;
+    *in_system = memchr(flags, '3', line_end - flags);
+    if (flags[1] == '1') printf("%.*s\n", (int)(flags - line), line);
 }
 
 /* Ends the list with a token of kind 0. */
@@ -91,7 +93,7 @@ static void scan(const char *at, Token *token) {
         if (kind == '#') {
             at += strcspn(at, "\n");
             kind = DIRECTIVE;
-            if (start[1] == ' ' && isdigit(start[2])) read_marker(at, &in_system), kind = ' ';
+            if (start[1] == ' ' && isdigit(start[2])) read_marker(start, at, &in_system), kind = ' ';
         } else if (kind == '"' || kind == '\'') {
             for (; *at != kind; at++) {
                 at += *at == '\\';
@@ -206,18 +208,19 @@ static void print(const Token *part) {
     for (const Token *token = part; token < part->end; token++) {
         bool own_line = token == part || token->kind == DIRECTIVE || token[-1].kind == DIRECTIVE;
         /* gcc reads a long line again for each warning that it quotes. */
-        if (own_line || (token->spaced && token[-1].kind == ';')) putchar('\n');
-        else if (token->spaced) putchar(' ');
-        fwrite(token->text, 1, token->length, stdout);
+        if (own_line || (token->spaced && token[-1].kind == ';')) putchar_unlocked('\n');
+        else if (token->spaced) putchar_unlocked(' ');
+        fwrite_unlocked(token->text, 1, token->length, stdout);
     }
 }
 
 int main(void) {
-    struct stat input;
-    require(fstat(0, &input) == 0);
-    size_t size = input.st_size, required = 0;
-    char *text = allocate(size + 1, 1);
-    require(fread(text, 1, size, stdin) == size && strlen(text) == size && text[0] == '#');
+    char *text = NULL;
+    size_t room = 0, required = 0;
+    ssize_t size = getdelim(&text, &room, '\0', stdin);
+    require(size > 0 && strlen(text) == (size_t)size && text[0] == '#' && feof(stdin));
+    int naming = strcspn(text, "\n"); /* The marker that names the file. */
+    printf("%.*s\n", naming, text);
     Token *tokens = allocate(size + 2, sizeof(Token)), **roots = allocate(size, sizeof(Token *));
     learn_keywords();
     scan(text, tokens);
@@ -226,8 +229,8 @@ int main(void) {
         if (!declare_if_optional(part)) roots[required++] = part;
     }
     while (required) keep(roots[--required]);
-    fwrite(text, 1, strcspn(text, "\n"), stdout); /* The marker that names the file. */
+    printf("%.*s", naming, text);
     for (const Token *part = tokens; part->kind; part = part->end)
         if (part->kept) print(part);
-    return putchar('\n') == EOF || fflush(stdout) || ferror(stdout);
+    return putchar_unlocked('\n') == EOF || fflush(stdout) || ferror(stdout);
 }

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -50,23 +51,30 @@ def trim(tmp_path_factory):
     program = tmp_path_factory.mktemp("trim") / "trim"
     checks = ["-Wall", "-Werror", "-fsanitize=undefined", "-fno-sanitize-recover"]
     subprocess.run(["gcc", *checks, SCRIPTS / "trim.c", "-o", program], check=True)
+    shutil.copy(SCRIPTS / "trim.c", f"{program}.c")
+    shutil.copy(SCRIPTS / "trimming-cpp.sh", f"{program}-cpp.sh")
     return program
 
 
 class Compiler:
     def __init__(self, folder, trim):
         self.folder = folder
-        self.counted = folder / "counted-gcc"
-        self.counted.write_text(
-            '#!/bin/sh\ncase "$*" in *-E*) ;; *) echo >> compiled ;; esac\nexec gcc "$@"\n'
-        )
-        self.counted.chmod(0o755)
+        for name in ("trimming", "ccache", "counted"):
+            (folder / name).mkdir()
+        (folder / "trimming/gcc").symlink_to(SCRIPTS / "trimming-cc.sh")
+        (folder / "ccache/gcc").symlink_to(shutil.which("ccache"))
+        count = 'case "$*" in *-E*) ;; *) echo >> compiled ;; esac'
+        (folder / "counted/gcc").write_text(f'#!/bin/sh\n{count}\nexec {shutil.which("gcc")} "$@"')
+        (folder / "counted/gcc").chmod(0o755)
+        (folder / "headers").touch()
         self.env = {
             **os.environ,
             "CCACHE_DIR": str(folder / "cache"),
-            "CCACHE_COMPILERTYPE": "gcc",
+            "CCACHE_EXTRAFILES": str(folder / "headers"),
             "CCACHE_NOCPP2": "1",
-            "CCACHE_PREFIX": str(SCRIPTS / "trimming-cc.sh"),
+            # Or ccache would distrust files as new as these, and never take its direct way.
+            "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime",
+            "UNTRIMMED_PATH": f"{folder}/ccache:{folder}/counted:{os.environ['PATH']}",
             "TRIM": str(trim),
         }
 
@@ -89,7 +97,7 @@ class Compiler:
         return (self.folder / "a.o").read_bytes()
 
     def trimmed(self, *flags):
-        return self.object_of("ccache", self.counted, *flags)
+        return self.object_of("trimming/gcc", *flags)
 
     def whole(self, *flags):
         return self.object_of("gcc", *flags)
@@ -146,8 +154,30 @@ def test_flags_that_show_lines_or_unused_code_get_the_whole_file(compiler, flag)
     assert len(objects) == 2
 
 
-def test_an_error_keeps_its_file_and_line(compiler):
-    compiler.write("", "\nint f(void) { return missing; }")
-    done = compiler.run("ccache", "gcc")
+def test_a_header_of_which_nothing_is_left_is_still_watched(compiler):
+    compiler.write('#include "deep.h"', "int size = SIZE;")
+    for size in (1, 2, 1):
+        (compiler.folder / "deep.h").write_text(f"#define SIZE {size}\n")
+        assert compiler.trimmed() == compiler.whole()
+    assert compiler.compilations == 2
+
+
+def test_the_whole_files_object_is_never_stored_under_the_trimmed_text(compiler):
+    """Here trimming is wrong: it loses all that the header declares."""
+    faulty = compiler.folder / "faulty"
+    faulty.write_text("#!/bin/sh\nsed '/^double half/d'\n")
+    faulty.chmod(0o755)
+    for suffix in (".c", "-cpp.sh"):
+        shutil.copy(compiler.env["TRIM"] + suffix, f"{faulty}{suffix}")
+    compiler.env["TRIM"] = str(faulty)
+    for kind in ("double", "float"):
+        compiler.write(f"double half({kind});", "int f(void) { return half(3); }")
+        assert compiler.trimmed() == compiler.whole()
+
+
+@pytest.mark.parametrize("code", ["int f(void) { return missing; }", "#error no"])
+def test_an_error_keeps_its_file_and_line(compiler, code):
+    compiler.write("", f"\n{code}")
+    done = compiler.run("trimming/gcc")
     assert done.returncode == 1
     assert "a.c:3:" in done.stderr

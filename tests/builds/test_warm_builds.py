@@ -179,7 +179,6 @@ def test_a_warm_build_equals_a_cold_one(builds, cold, kind, monkeypatch):
 
 def test_trimming_leaves_the_emulator_as_it_is(builds, cold, tmp_path, monkeypatch):
     scripts = shutil.copytree(toolchain.SCRIPTS, tmp_path / "scripts")
-    (scripts / "trim.c").write_text("int main(void) { return 1; }")
-    (scripts / "quick-cpp.sh").write_text('#!/bin/sh\nexec "$@"\n')
+    (scripts / "trimming-cc.sh").write_text('#!/bin/sh\nPATH=$UNTRIMMED_PATH\nexec gcc "$@"\n')
     monkeypatch.setattr(toolchain, "SCRIPTS", scripts)
     assert builds.build("cold") == cold
