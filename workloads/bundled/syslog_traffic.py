@@ -37,7 +37,7 @@ class Traffic:
             size = max(0, chance.randint(smallest, largest) - header_size - 1)
             messages.append(text[start : start + size] + b"\n")
         self.lines = lines
-        self._messages = messages
+        self._sent = [_frame(token(0).encode(), *numbered) for numbered in enumerate(messages)]
         delivered = [_frame(NAME.encode(), *numbered) for numbered in enumerate(messages)]
         self.delivered = b"".join(delivered)
         self.offsets = [0, *accumulate(map(len, delivered))]
@@ -47,9 +47,9 @@ class Traffic:
 
     def burst(self, channel: int) -> bytes:
         first = self.first_line(channel)
-        name = token(channel).encode()
-        frames = [_frame(name, *numbered) for numbered in enumerate(self._messages)]
-        return b"".join(frames[first:] + frames[:first])
+        # All tokens are equally long, and the first in a frame is the header's.
+        names = token(0).encode(), token(channel).encode(), 1
+        return b"".join(frame.replace(*names) for frame in self._sent[first:] + self._sent[:first])
 
 
 class Ledger:
