@@ -13,8 +13,9 @@ from .lab import Lab, open_lab
 from .outcome import conclude
 from .plan import Plan
 from .pursuit import Pursuit
-from .remedies import try_remedies
+from .remedies import first_to_try, try_remedies
 from .revert import revert_test
+from .sides import Side
 
 _CANDIDATES_DESCRIBED = 200
 
@@ -57,7 +58,11 @@ def hunt_in(
         lab.progress.phase("diagnosing")
     diagnoses = _diagnoses(lab, pursuit, outcome)
     findings = _findings(diagnoses)
-    culprits = [_with_revert(lab, pursuit, culprit, outcome.noise) for culprit in culprits]
+    company = first_to_try(pursuit.ends[1], findings) if lab.plan.remedies else []
+    culprits = [
+        _with_revert(lab, pursuit, culprit, outcome.noise, [] if place else company)
+        for place, culprit in enumerate(culprits)
+    ]
     remedies = []
     if lab.plan.remedies:
         loss = _ratio(outcome.overall)
@@ -135,10 +140,12 @@ def _describe(lab: Lab, pursuit: Pursuit, culprit: terms.Culprit, bad: End) -> C
     )
 
 
-def _with_revert(lab: Lab, pursuit: Pursuit, culprit: Culprit, noise: float | None) -> Culprit:
+def _with_revert(
+    lab: Lab, pursuit: Pursuit, culprit: Culprit, noise: float | None, company: Sequence[Side]
+) -> Culprit:
     if lab.plan.prebuilt or not lab.plan.revert_test or len(culprit.candidates) > 1:
         return culprit
-    tested = revert_test(lab, *pursuit.ends, culprit.first_bad, culprit, noise)
+    tested = revert_test(lab, pursuit.ends, culprit.first_bad, culprit, noise, company)
     return culprit.model_copy(update={"revert": tested})
 
 

@@ -37,9 +37,9 @@ class Notebook:
     def has_completed(self, side: Side) -> bool:
         return any(not entry.run.timed_out for entry in self.entries(side).values())
 
-    def blocks_of(self, sides: Sequence[Side], purpose: Purpose) -> int:
+    def blocks_of(self, sides: Sequence[Side], purposes: Collection[Purpose]) -> int:
         """How many blocks had all of these sides."""
-        numbers = [{run.block for run in self.runs(side, [purpose])} for side in sides]
+        numbers = [{run.block for run in self.runs(side, purposes)} for side in sides]
         return len(set.intersection(*numbers))
 
     def observed(self, side: Side) -> list[Observed]:

@@ -9,8 +9,8 @@ from typing import Any
 from ...host.machine import describe_machine
 from ..journal import Entry
 from ..result import Cost, Metric, ProbeStatus, Ratio, Result, Setup, Subject, save_result
-from .comparison import tested_ratio
 from .lab import Lab
+from .recovery import tested_ratio
 from .sides import Side
 
 RESULT = "result.json"
@@ -71,7 +71,7 @@ def _subjects(
             ratios = {metric.name: lab.ratio(reference, side, metric.name) for metric in metrics}
             ratios[lab.metric.name] = levels.get(side.id, ratios[lab.metric.name])
         if side.role in ("remedy", "revert"):
-            ratios[lab.metric.name] = tested_ratio(lab, reference, side, side.role)
+            ratios[lab.metric.name] = tested_ratio(lab, reference, side)
         ratios = {name: ratio for name, ratio in ratios.items() if ratio != Ratio()}
         subjects.append(
             Subject(

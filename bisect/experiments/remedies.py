@@ -7,9 +7,10 @@ from typing import Literal
 
 from ...builds.keys import cache_key
 from ..result import CounterChange, Finding, Ratio, Remedy
-from .comparison import bounds, measure_against_loss, share_recovered, tested_ratio
+from .comparison import bounds
 from .diagnosis import counter_changes, watch_once
 from .lab import Lab
+from .recovery import measure_against_loss, share_recovered, tested_ratio
 from .sides import Side
 
 _MOST_TRIED = 3
@@ -21,24 +22,11 @@ def try_remedies(
     lab: Lab, good: Side, bad: Side, findings: Sequence[Finding], loss: Ratio, noise: float | None
 ) -> list[Remedy]:
     """In the findings' order, until one cures."""
-    suggested: dict[str, Finding] = {}
-    for finding in findings:
-        for flags in finding.vm_flags:
-            suggested.setdefault(flags, finding)
     remedies = []
-    for flags, finding in list(suggested.items())[:_MOST_TRIED]:
+    for flags, finding in _suggestions(findings):
         lab.progress.phase(f"trying {flags} on {bad.label}")
-        treated = lab.add(
-            replace(
-                bad,
-                id=f"{bad.id}+{cache_key(flags)[:8]}",
-                label=f"{bad.label} {flags}",
-                role="remedy",
-                position=None,
-                vm_flags=(*bad.vm_flags, *shlex.split(flags)),
-            )
-        )
-        if measure_against_loss(lab, good, bad, treated, "remedy", loss, noise):
+        treated = lab.add(_treated(bad, flags))
+        if measure_against_loss(lab, (good, bad), treated, loss, noise):
             remedies.append(_assess(lab, good, bad, treated, finding, flags))
         elif not lab.works(treated):
             summary = f"with {flags}: {lab.bench.failures[treated].message}"
@@ -54,15 +42,39 @@ def try_remedies(
     return remedies
 
 
+def first_to_try(bad: Side, findings: Sequence[Finding]) -> list[Side]:
+    """The one side, if any, that `try_remedies` is sure to measure."""
+    return [_treated(bad, flags) for flags, _ in _suggestions(findings)[:1]]
+
+
+def _suggestions(findings: Sequence[Finding]) -> list[tuple[str, Finding]]:
+    suggested: dict[str, Finding] = {}
+    for finding in findings:
+        for flags in finding.vm_flags:
+            suggested.setdefault(flags, finding)
+    return list(suggested.items())[:_MOST_TRIED]
+
+
+def _treated(bad: Side, flags: str) -> Side:
+    return replace(
+        bad,
+        id=f"{bad.id}+{cache_key(flags)[:8]}",
+        label=f"{bad.label} {flags}",
+        role="remedy",
+        position=None,
+        vm_flags=(*bad.vm_flags, *shlex.split(flags)),
+    )
+
+
 def _assess(lab: Lab, good: Side, bad: Side, treated: Side, finding: Finding, flags: str) -> Remedy:
-    against_good, against_bad = (tested_ratio(lab, side, treated, "remedy") for side in (good, bad))
+    against_good, against_bad = (tested_ratio(lab, side, treated) for side in (good, bad))
     changes = _changes(lab, bad, treated, finding)
     target = next((change for change in changes if change.name in finding.counters[:1]), None)
     on_target = target is not None and _moved_toward_good(lab, good, bad, target)
 
     low, high = bounds(against_bad)
     helps = low > 1 if lab.metric.better == "higher" else high < 1
-    recovered = share_recovered(lab, good, bad, treated, "remedy") or 0.0
+    recovered = share_recovered(lab, good, bad, treated) or 0.0
     low, high = bounds(against_good)
     slack = lab.plan.min_change
     still_worse = high < 1 - slack if lab.metric.better == "higher" else low > 1 + slack

@@ -1,19 +1,26 @@
 """Build BAD without the culprit, and see how much of the loss comes back."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ...builds.runtime import PatchDoesNotApply, Request
 from ..result import Ratio, RevertTest
-from .comparison import measure_against_loss, share_recovered, tested_ratio
 from .lab import Lab
+from .recovery import measure_against_loss, share_recovered, tested_ratio
 from .sides import Side
 
 _OUT_OF_TIME = RevertTest(outcome="not-run", note="The budget ran out.")
 
 
 def revert_test(
-    lab: Lab, good: Side, bad: Side, culprit: str, loss: Ratio, noise: float | None
+    lab: Lab,
+    ends: tuple[Side, Side],
+    culprit: str,
+    loss: Ratio,
+    noise: float | None,
+    company: Sequence[Side],
 ) -> RevertTest:
+    good, bad = ends
     if lab.out_of_time():
         return _OUT_OF_TIME
     lab.progress.phase(f"reverting {culprit[:10]} on {bad.label}")
@@ -31,11 +38,11 @@ def revert_test(
     )
     if lab.build([reverted]) and lab.runtime(reverted).key == runtime.key:
         return RevertTest(outcome="unchanged", note="The revert left the runtime as it was.")
-    if measure_against_loss(lab, good, bad, reverted, "revert", loss, noise):
+    if measure_against_loss(lab, ends, reverted, loss, noise, company):
         return RevertTest(
             outcome="measured",
-            against_good=tested_ratio(lab, good, reverted, "revert"),
-            recovered=share_recovered(lab, good, bad, reverted, "revert"),
+            against_good=tested_ratio(lab, good, reverted),
+            recovered=share_recovered(lab, good, bad, reverted),
         )
     if failure := lab.bench.failures.get(reverted):
         conflicts = isinstance(failure, PatchDoesNotApply)

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 
 from otp_bisect.bisect.experiments.hunt import hunt
@@ -7,8 +9,8 @@ from otp_bisect.bisect.experiments.remedies import try_remedies
 from otp_bisect.bisect.progress import Progress
 from otp_bisect.bisect.result import Finding, Ratio
 from otp_bisect.workloads.choice import WorkloadChoice
-from support.histories import RUN_COMMAND, make_history
-from support.hunts import cheap_plan
+from support.histories import RUN_COMMAND, Repo, make_history
+from support.hunts import cheap_hunt, cheap_plan
 
 pytestmark = pytest.mark.real
 
@@ -32,6 +34,28 @@ def test_a_remedy_that_is_not_seen_to_move_its_counter_is_no_cure(tmp_path, empt
     assert [remedy.outcome for remedy in remedies] == ["failed", "no-help", "helped"]
     assert remedies[2].against_good.ratio == pytest.approx(1)
     assert "not seen to act on the cause" in remedies[2].summary
+
+
+def test_the_revert_and_the_first_remedy_share_the_runs_of_the_ends(
+    tmp_path, empty_cache, monkeypatch
+):
+    repo = Repo(tmp_path / "otp")
+    repo.commit()
+    repo.tag("OTP-21.0")
+    repo.commit(0.5, relevant=False)
+    repo.commit()
+    repo.tag("OTP-22.0")
+    helped = """echo '{"throughput": 750}'"""
+    command = f'case "$ERL_ZFLAGS" in *+half*) {helped};; *) {RUN_COMMAND};; esac'
+    finding = Finding(id="madvise-storm", summary="", vm_flags=["+half", "+idle"])
+    monkeypatch.setattr("otp_bisect.bisect.experiments.hunt._findings", lambda _: [finding])
+    result = cheap_hunt(repo, command, revert_test=True)
+
+    assert result.culprits[0].revert.recovered == pytest.approx(1)
+    assert [remedy.against_good.ratio for remedy in result.remedies] == pytest.approx([0.75, 0.5])
+    assert [remedy.outcome for remedy in result.remedies] == ["helped", "no-help"]
+    purposes = Counter(run.purpose for run in result.runs)
+    assert (purposes["revert"], purposes["remedy"]) == (5 * 4, 5 * 3)
 
 
 @pytest.mark.slow
