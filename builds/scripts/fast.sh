@@ -81,7 +81,8 @@ make_after() {
 use_trimming() {
   # A ccache that compiles the original file would store its object under the trimmed text.
   has_ccache && [ "$(ccache --get-config run_second_cpp 2> /dev/null)" = false ] || return 0
-  export TRIM=$TOOLS/trim UNTRIMMED_PATH=$PATH
+  read -r HEADER_NAMES _ < <(md5sum .headers)
+  export HEADER_NAMES TRIM=$TOOLS/trim UNTRIMMED_PATH=$PATH
   # Copies, since ccache's variables cannot hold every path.
   cp "$SCRIPTS/trim.c" "$TRIM.c"
   cp "$SCRIPTS/trimming-cpp.sh" "$TRIM-cpp.sh"

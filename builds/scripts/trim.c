@@ -18,7 +18,7 @@ typedef enum { PLAIN, STATIC, INLINE, NO_STORAGE, TAG, ENUM, ATTRIBUTE, ACTS_UNN
 typedef struct Token Token;
 typedef struct Declarer { Token *part; struct Declarer *next; } Declarer;
 typedef struct Word { const char *text; size_t length; Role role; Declarer *declarers;
-                      struct Word *next; } Word;
+                      struct Word *next; bool listed; } Word;
 struct Token {
     int kind;
     const char *text;
@@ -80,7 +80,9 @@ static void read_marker(const char *line, const char *line_end, bool *in_system)
     while (strchr(" 1234", flags[-1])) flags--;
     if (flags + 1 >= line_end || (flags[1] != '1' && flags[1] != '2')) return;
     *in_system = memchr(flags, '3', line_end - flags);
-    if (flags[1] == '1') printf("%.*s\n", (int)(flags - line), line);
+    Word *file = intern(line, flags - line);
+    if (flags[1] == '1' && !file->listed) printf("%.*s\n", (int)file->length, line);
+    file->listed |= flags[1] == '1';
 }
 
 /* Ends the list with a token of kind 0. */

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Stands in for the C compiler, in front of ccache, and has it compile the trimmed source. So an
-# edit to a header costs only the files that use it. UNTRIMMED_PATH leads to ccache.
+# edit to a header costs only the files that use it. UNTRIMMED_PATH leads to ccache, and
+# HEADER_NAMES is a digest of the names of all headers.
 PATH=$UNTRIMMED_PATH
 compiler=${0##*/}
 compiles= source=
@@ -15,9 +16,10 @@ for word; do
   esac
 done
 if [ "$compiles" ] && [ "$source" ]; then
-  # A lost declaration must be an error, where C would guess one.
-  CCACHE_PREFIX_CPP=$TRIM-cpp.sh CCACHE_EXTRAFILES=$CCACHE_EXTRAFILES:$TRIM.c:$TRIM-cpp.sh \
-    "$compiler" "$@" -Werror=implicit 2> /dev/null && exit
+  # A lost declaration must be an error, where C would guess one. A -D is in the key of ccache's
+  # direct mode alone, which is all that a new header can mislead.
+  CCACHE_PREFIX_CPP=$TRIM-cpp.sh CCACHE_EXTRAFILES=$TRIM.c:$TRIM-cpp.sh \
+    "$compiler" "$@" -Werror=implicit "-DOTP_BISECT_HEADERS=$HEADER_NAMES" 2> /dev/null && exit
 fi
 # The whole file has the last word, and its messages have line numbers.
 exec "$compiler" "$@"

@@ -9,5 +9,5 @@ for word; do
 done
 # gcc spends a sixth of its time on noting which macro each token came from, for its messages.
 case $1 in *gcc) set -- "$@" -ftrack-macro-expansion=0 ;; esac
-# sh has no pipefail, but trim.c refuses a zero byte.
-{ "$@" || printf '\0'; } | "$TRIM"
+# sh has no pipefail, but trim.c refuses a zero byte. What it refuses is cached whole.
+{ "$@" || printf '\0'; } | "$TRIM" || exec "$@"

@@ -43,6 +43,7 @@ PROGRAMS = {
     "literals": ('static const char *s = "};\\"{";', "int f(void) { return s[2] + '}'; }"),
     "line": ("\n\n", "\n\nint line = __LINE__;"),
     "old-style definition": ("", "int f(a, b) int a; char b; { return a + b; }"),
+    "raw string, which is refused": ("", 'const char *s = R"(a"b)";'),
 }
 
 
@@ -66,11 +67,10 @@ class Compiler:
         count = 'case "$*" in *-E*) ;; *) echo >> compiled ;; esac'
         (folder / "counted/gcc").write_text(f'#!/bin/sh\n{count}\nexec {shutil.which("gcc")} "$@"')
         (folder / "counted/gcc").chmod(0o755)
-        (folder / "headers").touch()
         self.env = {
             **os.environ,
             "CCACHE_DIR": str(folder / "cache"),
-            "CCACHE_EXTRAFILES": str(folder / "headers"),
+            "HEADER_NAMES": "1",
             "CCACHE_NOCPP2": "1",
             # Or ccache would distrust files as new as these, and never take its direct way.
             "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime",
@@ -115,7 +115,7 @@ def compiler(tmp_path, trim):
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_trimming_changes_no_object(compiler, name):
     compiler.write(*PROGRAMS[name])
-    assert compiler.trimmed() == compiler.whole()
+    assert compiler.trimmed() == compiler.trimmed() == compiler.whole()
     assert compiler.compilations == 1
 
 
@@ -160,6 +160,28 @@ def test_a_header_of_which_nothing_is_left_is_still_watched(compiler):
         (compiler.folder / "deep.h").write_text(f"#define SIZE {size}\n")
         assert compiler.trimmed() == compiler.whole()
     assert compiler.compilations == 2
+
+
+def test_a_header_that_is_read_twice_does_not_compile_a_file_again(compiler):
+    guarded = "#ifndef A\n#define A\n#endif"
+    for header in (guarded, f"{guarded}\nextern int other;"):
+        compiler.write(header, '#include "a.h"\nint i = 1;')
+        compiler.trimmed()
+    assert compiler.compilations == 1
+
+
+def test_a_new_header_costs_only_the_files_from_which_it_hides_another(compiler):
+    compiler.write("#include <deep.h>", "int size = SIZE;")
+    search = ("-Inear", "-Ifar")
+    for folder in ("near", "far"):
+        (compiler.folder / folder).mkdir()
+    for size, (path, compilations) in enumerate(
+        [("far/deep.h", 1), ("near/other.h", 1), ("near/deep.h", 2)]
+    ):
+        (compiler.folder / path).write_text(f"#define SIZE {size}\n")
+        compiler.env["HEADER_NAMES"] = str(size)
+        assert compiler.trimmed(*search) == compiler.whole(*search)
+        assert compiler.compilations == compilations
 
 
 def test_the_whole_files_object_is_never_stored_under_the_trimmed_text(compiler):
