@@ -5,10 +5,11 @@
 PATH=$UNTRIMMED_PATH
 compiler=${0##*/}
 compiles= source=
-for word; do
+for word in "$compiler" "$@"; do
   case $word in
     -c) compiles=yes ;;
     *.c) source=$word ;;
+    *++ | -x* | *.cc | *.cpp | *.S) exec "$compiler" "$@" ;; # Only C is trimmed.
     -g0) ;;
     # These put line numbers or unused functions into the object.
     -g* | --coverage | -f*keep* | -flto* | -fno-toplevel* | -fprofile* | -fsanitize* | -ftest-cov*)

@@ -154,6 +154,13 @@ def test_flags_that_show_lines_or_unused_code_get_the_whole_file(compiler, flag)
     assert len(objects) == 2
 
 
+def test_a_c_file_that_is_compiled_as_another_language_is_not_trimmed(compiler):
+    for header in ("", "extern int other;"):
+        compiler.write(header, "int i = 1;")
+        compiler.trimmed("-x", "c++")
+    assert compiler.compilations == 2
+
+
 def test_a_header_of_which_nothing_is_left_is_still_watched(compiler):
     compiler.write('#include "deep.h"', "int size = SIZE;")
     for size in (1, 2, 1):
