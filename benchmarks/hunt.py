@@ -15,6 +15,10 @@ from pathlib import Path
 
 from otp_history import History, long_history
 
+from otp_bisect.builds.images import toolchain_image
+from otp_bisect.builds.settings import DEFAULT_BASE_IMAGE, BuildSettings
+from otp_bisect.host.engine import open_engine
+
 OTP_BISECT = Path(sys.executable).with_name("otp-bisect")
 
 
@@ -37,6 +41,9 @@ def main() -> None:
     parser.add_argument("--out", default="otp-bisect-out/benchmark-hunt")
     parser.add_argument("options", nargs="*")
     arguments = parser.parse_args()
+    # Made once for each machine, so neither side is charged for it.
+    base_image = os.environ.get("OTP_BISECT_BASE_IMAGE", DEFAULT_BASE_IMAGE)
+    toolchain_image(open_engine("auto"), BuildSettings(base_image=base_image))
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         history = long_history(folder / "otp.git")
