@@ -8,8 +8,8 @@
 -record(server, {cache :: string(), top :: string(), compiler :: binary()}).
 -type job() :: {erl | yrl, Source :: string(), Options :: [term()]}.
 
-%% Saves the compiler most of its garbage collections.
--define(HEAP_WORDS, 2000000).
+%% Saves the compiler most of its garbage collections, and still fits a processor's cache.
+-define(HEAP_WORDS, 250000).
 
 -spec main([string()]) -> no_return().
 main([Socket, Cache, Top]) ->

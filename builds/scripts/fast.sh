@@ -117,9 +117,13 @@ make_applications() {
   done
 }
 
-# Without optimisation it is made in a third of the time, and puts out the same code.
+# Without optimisation it is made in a third of the time, and puts out the same code. The modules
+# in which it spends half of its time repay theirs on the first use.
 make_own_compiler() {
-  local -x ERLC_FLAGS="+no_inline +no_bool_opt +no_share_opt +no_bsm_opt +no_ssa_opt +no_recv_opt"
+  local busy="beam_ssa beam_ssa_opt beam_ssa_pre_codegen beam_ssa_type beam_types beam_validator"
+  busy+=" beam_ssa_codegen beam_ssa_dead cerl cerl_sets cerl_trees"
+  local plain="+no_bool_opt +no_share_opt +no_bsm_opt +no_ssa_opt +no_recv_opt"
+  local -x ERLC_FLAGS="+no_inline \$(if \$(filter $busy,\$(basename \$(@F))),,$plain)"
   # Generating unicode_util.erl takes the core that the parser leaves idle.
   make_applications parsetools compiler &&
     make -C lib/stdlib/src erl_parse.erl unicode_util.erl $(printf '../ebin/%s.beam ' $FRONT_END)
