@@ -62,7 +62,7 @@ class SourceBuilder(GitBuilder):
         return with_dependencies(self.source.drafts, revisions, self.settings.needs.applications)
 
     def recipe(self, request: Request) -> object:
-        return [self._flags(), self._is_documented(request), self._makes_tools_in_full()]
+        return [self._flags(), self._is_documented(request), self._tool_variables()]
 
     def make(self, request: Request, tree: str, runtime: Runtime, log: Path) -> Runtime:
         runtime = replace(runtime, method="fast", image=self.toolchain.image)
@@ -88,7 +88,7 @@ class SourceBuilder(GitBuilder):
         files = {p: blob for p, blob in listing.items() if inputs.is_exported(p, applications)}
         present = {inputs.application_of(path) for path in files if path.endswith(".app.src")}
         extra = in_build_order(name for name in present if name)
-        recipe = cache_key(self._flags(), extra, self._makes_tools_in_full())
+        recipe = cache_key(self._flags(), extra, self._tool_variables())
         with claim_workspace(recipe, files) as workspace:
             workspace.prepare(self.source, tree, [path for path in listing if path not in files])
             configured = cache_key(
@@ -103,7 +103,7 @@ class SourceBuilder(GitBuilder):
                 "CHANGED": " ".join({path.split("/")[1] for path in workspace.work.modules}),
                 "FRONT_END": " ".join(_front_end(files)),
                 "CONFIGURED": str(layers / f"configured-{configured}.tar.gz"),
-                "IN_FULL": "yes" if self._makes_tools_in_full() else "",
+                **self._tool_variables(),
             }
             options, crypto = self.toolchain.configure_options, "crypto" in extra
             self._run("fast.sh", name, workspace.tree, runtime, log, env, options, crypto)
@@ -172,10 +172,13 @@ class SourceBuilder(GitBuilder):
             request.documented or self.settings.builder == "documented" or self.toolchain.uses_pgo
         )
 
-    def _makes_tools_in_full(self) -> bool:
-        """That takes time, and matters only when the workload itself uses the build's tools."""
+    def _tool_variables(self) -> dict[str, str]:
+        """Making the build's tools in full matters only when the workload itself runs them."""
         wanted = self.settings.needs.applications
-        return wanted is None or not wanted.isdisjoint({"compiler", "erl_interface", "parsetools"})
+        in_full = wanted is None or wanted & {"compiler", "erl_interface", "parsetools"}
+        # Any other application may call sasl.
+        idle_sasl = wanted is not None and wanted <= {"kernel", "stdlib"}
+        return {"IN_FULL": "yes" if in_full else "", "IDLE_SASL": "yes" if idle_sasl else ""}
 
 
 def _front_end(files: changes.Files) -> list[str]:

@@ -7,6 +7,7 @@
 #   CONFIGURED    the archive that holds, or is to hold, what configure makes of this tree
 #   ANSWERS       where remembering-cc.pl keeps its work, and BEAMS, where the compile server does
 #   IN_FULL       non-empty to make more of compiler, parsetools and erl_interface than we need
+#   IDLE_SASL     non-empty when sasl is only there to make the boot scripts
 SCRIPTS=$(dirname "$0")
 source "$SCRIPTS/common.sh"
 echo "otp-bisect: starting the fast build"
@@ -125,7 +126,7 @@ make_own_compiler() {
   local plain="+no_bool_opt +no_share_opt +no_bsm_opt +no_ssa_opt +no_recv_opt"
   local -x ERLC_FLAGS="+no_inline \$(if \$(filter $busy,\$(basename \$(@F))),,$plain)"
   # Generating unicode_util.erl takes the core that the parser leaves idle.
-  make_applications parsetools compiler &&
+  make_applications parsetools compiler ${IDLE_SASL:+sasl} &&
     make -C lib/stdlib/src erl_parse.erl unicode_util.erl $(printf '../ebin/%s.beam ' $FRONT_END)
 }
 

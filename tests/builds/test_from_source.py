@@ -36,6 +36,14 @@ def test_ssl_comes_with_its_dependencies(tmp_path, version):
     assert list(runtime.prefix.glob("lib/erl_interface-*/lib/libei.a"))
 
 
+def test_sasl_is_optimised_only_for_a_workload_that_needs_it(tmp_path):
+    repository = Repository(tmp_path / "otp.git", "23.2.6")
+    is_plain = "lists:member(no_ssa_opt, proplists:get_value(options, sasl:module_info(compile)))"
+    idle = build(repository, repository.root)
+    needed = build(repository, repository.root, needs=Needs(frozenset({"sasl"})))
+    assert (evaluate(idle, is_plain), evaluate(needed, is_plain)) == ("true", "false")
+
+
 def test_every_application_is_built_the_fast_way(tmp_path):
     repository = Repository(tmp_path / "otp.git", "23.2.6")
     runtime = build(repository, repository.root, "native", needs=Needs(applications=None))
