@@ -13,9 +13,9 @@ from .lab import Lab, open_lab
 from .outcome import conclude
 from .plan import Plan
 from .pursuit import Pursuit
+from .recovery import Company
 from .remedies import first_to_try, try_remedies
 from .revert import revert_test
-from .sides import Side
 
 _CANDIDATES_DESCRIBED = 200
 
@@ -58,14 +58,15 @@ def hunt_in(
         lab.progress.phase("diagnosing")
     diagnoses = _diagnoses(lab, pursuit, outcome)
     findings = _findings(diagnoses)
-    company = first_to_try(pursuit.ends[1], findings) if lab.plan.remedies else []
+    loss = _ratio(outcome.overall)
+    treated = first_to_try(pursuit.ends[1], findings) if lab.plan.remedies else []
+    company = [(side, loss) for side in treated]
     culprits = [
         _with_revert(lab, pursuit, culprit, outcome.noise, [] if place else company)
         for place, culprit in enumerate(culprits)
     ]
     remedies = []
     if lab.plan.remedies:
-        loss = _ratio(outcome.overall)
         remedies = try_remedies(lab, *pursuit.ends, findings, loss, outcome.noise)
     levels = {
         pursuit.side(name).id: _ratio(level) for name, level in pursuit.search.levels().items()
@@ -141,7 +142,7 @@ def _describe(lab: Lab, pursuit: Pursuit, culprit: terms.Culprit, bad: End) -> C
 
 
 def _with_revert(
-    lab: Lab, pursuit: Pursuit, culprit: Culprit, noise: float | None, company: Sequence[Side]
+    lab: Lab, pursuit: Pursuit, culprit: Culprit, noise: float | None, company: Company
 ) -> Culprit:
     if lab.plan.prebuilt or not lab.plan.revert_test or len(culprit.candidates) > 1:
         return culprit

@@ -1,7 +1,7 @@
 """How much of a loss a side wins back: BAD with a commit reverted, or with a remedy."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ..result import Purpose, Ratio
 from .comparison import FEWEST_BLOCKS, bounds
@@ -11,6 +11,8 @@ from .sides import Side
 _MOST_BLOCKS = 30
 _TESTS: tuple[Purpose, ...] = ("revert", "remedy")
 
+Company = Sequence[tuple[Side, Ratio]]  # Sides to be tested later, each against its own loss.
+
 
 def measure_against_loss(
     lab: Lab,
@@ -18,23 +20,25 @@ def measure_against_loss(
     side: Side,
     loss: Ratio,
     noise: float | None,
-    company: Sequence[Side] = (),
+    company: Company = (),
 ) -> bool:
     """Enough blocks to tell how much of `loss` a side wins back. False if too few were made.
 
     There are two looks at most, after numbers of blocks that are fixed beforehand. That allows
-    narrower intervals than looking as the blocks come. The sides in `company` join the blocks of
-    the first look, and so need no runs of the ends for their own.
+    narrower intervals than looking as the blocks come. The sides in `company` join these blocks
+    as far as their own looks go, and so need fewer runs of the ends for themselves.
     """
-    size = abs(math.log(loss.ratio)) if loss.ratio else math.inf
-    # Three standard errors of a difference are to be half of the loss.
-    wanted = 2 * (6 * (noise or 0.0) / max(size, 1e-9)) ** 2
-    blocks = min(max(math.ceil(wanted), FEWEST_BLOCKS), _MOST_BLOCKS)
-    if not _measure_blocks(lab, ends, side, blocks, company):
+    good, blocks = ends[0], _blocks_of_first_look(loss, noise)
+    if not _measure_blocks(lab, ends, side, blocks, {other: blocks for other, _ in company}):
         return False
-    low, high = bounds(tested_ratio(lab, ends[0], side))
-    if loss.ratio and low <= math.sqrt(loss.ratio) <= high:  # It may be nearer to either end.
-        _measure_blocks(lab, ends, side, 2 * blocks, ())
+    if _is_undecided(lab, good, side, loss):
+        joining = {
+            other: 2 * own
+            for other, its_loss in company
+            if (own := _blocks_of_first_look(its_loss, noise)) <= blocks
+            and _is_undecided(lab, good, other, its_loss)
+        }
+        _measure_blocks(lab, ends, side, 2 * blocks, joining)
     return True
 
 
@@ -55,14 +59,29 @@ def share_recovered(lab: Lab, good: Side, bad: Side, side: Side) -> float | None
     return (reached - start) / (goal - start)
 
 
+def _blocks_of_first_look(loss: Ratio, noise: float | None) -> int:
+    size = abs(math.log(loss.ratio)) if loss.ratio else math.inf
+    # Three standard errors of a difference are to be half of the loss.
+    wanted = 2 * (6 * (noise or 0.0) / max(size, 1e-9)) ** 2
+    return min(max(math.ceil(wanted), FEWEST_BLOCKS), _MOST_BLOCKS)
+
+
+def _is_undecided(lab: Lab, good: Side, side: Side, loss: Ratio) -> bool:
+    """Whether it may be nearer to either end."""
+    if not (loss.ratio and lab.works(side)):
+        return False
+    low, high = bounds(tested_ratio(lab, good, side))
+    return low <= math.sqrt(loss.ratio) <= high
+
+
 def _measure_blocks(
-    lab: Lab, ends: tuple[Side, Side], side: Side, blocks: int, company: Sequence[Side]
+    lab: Lab, ends: tuple[Side, Side], side: Side, blocks: int, joining: Mapping[Side, int]
 ) -> bool:
+    """`joining` gives other sides, and the number of blocks up to which each takes part."""
     sides = [*ends, side]
-    while lab.notebook.blocks_of(sides, _TESTS) < blocks:
+    while (made := lab.notebook.blocks_of(sides, _TESTS)) < blocks:
         if lab.out_of_time() or not all(map(lab.works, sides)):
             return False
-        lab.measure(
-            [*sides, *map(lab.add, company)], "revert" if side.role == "revert" else "remedy"
-        )
+        others = [lab.add(other) for other, wanted in joining.items() if made < wanted]
+        lab.measure([*sides, *others], "revert" if side.role == "revert" else "remedy")
     return True

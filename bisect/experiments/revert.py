@@ -1,12 +1,11 @@
 """Build BAD without the culprit, and see how much of the loss comes back."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from ...builds.runtime import PatchDoesNotApply, Request
 from ..result import Ratio, RevertTest
 from .lab import Lab
-from .recovery import measure_against_loss, share_recovered, tested_ratio
+from .recovery import Company, measure_against_loss, share_recovered, tested_ratio
 from .sides import Side
 
 _OUT_OF_TIME = RevertTest(outcome="not-run", note="The budget ran out.")
@@ -18,7 +17,7 @@ def revert_test(
     culprit: str,
     loss: Ratio,
     noise: float | None,
-    company: Sequence[Side],
+    company: Company,
 ) -> RevertTest:
     good, bad = ends
     if lab.out_of_time():

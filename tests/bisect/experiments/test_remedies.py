@@ -36,9 +36,22 @@ def test_a_remedy_that_is_not_seen_to_move_its_counter_is_no_cure(tmp_path, empt
     assert "not seen to act on the cause" in remedies[2].summary
 
 
+@pytest.mark.parametrize(
+    ("undecided", "revert_runs", "remedy_runs"),
+    [
+        ((), 5 * 4, 5 * 3),
+        (("revert",), 5 * 4 + 5 * 3, 5 * 3),
+        (("remedy",), 5 * 4, 5 * 3 + 10 * 3),
+        (("revert", "remedy"), 10 * 4, 10 * 3),
+    ],
+)
 def test_the_revert_and_the_first_remedy_share_the_runs_of_the_ends(
-    tmp_path, empty_cache, monkeypatch
+    tmp_path, empty_cache, monkeypatch, undecided, revert_runs, remedy_runs
 ):
+    monkeypatch.setattr(
+        "otp_bisect.bisect.experiments.recovery._is_undecided",
+        lambda lab, good, side, loss: side.role in undecided,
+    )
     repo = Repo(tmp_path / "otp")
     repo.commit()
     repo.tag("OTP-21.0")
@@ -55,7 +68,7 @@ def test_the_revert_and_the_first_remedy_share_the_runs_of_the_ends(
     assert [remedy.against_good.ratio for remedy in result.remedies] == pytest.approx([0.75, 0.5])
     assert [remedy.outcome for remedy in result.remedies] == ["helped", "no-help"]
     purposes = Counter(run.purpose for run in result.runs)
-    assert (purposes["revert"], purposes["remedy"]) == (5 * 4, 5 * 3)
+    assert (purposes["revert"], purposes["remedy"]) == (revert_runs, remedy_runs)
 
 
 @pytest.mark.slow
