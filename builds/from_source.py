@@ -13,7 +13,7 @@ from .applications import in_build_order, with_dependencies
 from .failures import build_failure
 from .git_builder import GitBuilder
 from .keys import cache_key
-from .runtime import Request, Runtime, Unbuildable
+from .runtime import ALWAYS, Request, Runtime, Unbuildable
 from .settings import BuildSettings
 from .source import Source
 from .toolchain import OPENSSL, Toolchain
@@ -177,7 +177,7 @@ class SourceBuilder(GitBuilder):
         wanted = self.settings.needs.applications
         in_full = wanted is None or wanted & {"compiler", "erl_interface", "parsetools"}
         # Any other application may call sasl.
-        idle_sasl = wanted is not None and wanted <= {"kernel", "stdlib"}
+        idle_sasl = wanted is not None and wanted <= ALWAYS
         return {"IN_FULL": "yes" if in_full else "", "IDLE_SASL": "yes" if idle_sasl else ""}
 
 

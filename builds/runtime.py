@@ -19,11 +19,14 @@ class PatchDoesNotApply(Failure):
     exit_status = 2
 
 
+ALWAYS = frozenset({"kernel", "stdlib"})  # The applications that every workload needs.
+
+
 @dataclass(frozen=True)
 class Needs:
     """What a workload needs of a runtime."""
 
-    applications: frozenset[str] | None = frozenset({"kernel", "stdlib"})  # None: all of them.
+    applications: frozenset[str] | None = ALWAYS  # None: all of them.
     c_compiler: bool = False  # Whether its image must be able to compile NIFs.
 
 

@@ -62,7 +62,7 @@ def build(options: Options) -> int:
     from ..bisect.releases import ReleaseHistory
     from ..builds.choose import open_builder
     from ..builds.conda import CondaBuilder
-    from ..builds.runtime import Builder, Needs, Request
+    from ..builds.runtime import ALWAYS, Builder, Needs, Request
     from ..builds.source import open_source
     from ..host.engine import open_engine
     from ..host.leftovers import clear_leftovers
@@ -74,7 +74,7 @@ def build(options: Options) -> int:
     settings = build_settings(options)
     if names := options["applications"]:
         check_names(name for name in names if name != "all")
-        applications = None if "all" in names else frozenset({"kernel", "stdlib", *names})
+        applications = None if "all" in names else ALWAYS.union(names)
         settings = replace(settings, needs=Needs(applications))
     with shown_progress(quiet=options["quiet"]) as progress:
         engine = open_engine("native" if options["install"] else options["engine"])

@@ -8,10 +8,9 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from ..builds.runtime import ALWAYS
 from ..host.errors import UsageError
 from .toml_file import nearest
-
-ALWAYS = frozenset({"kernel", "stdlib"})
 
 # The modules that programs call, for each application that OTP 21 or a later one ships.
 _MODULES = {

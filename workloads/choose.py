@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..builds.keys import cache_key
-from ..builds.runtime import Needs
+from ..builds.runtime import ALWAYS, Needs
 from ..host.engine import Mount
 from ..host.errors import UsageError
 from ..host.folders import scratch
@@ -217,7 +217,7 @@ def _needs(
         used |= applications.used_by(" ".join([choice.eval or "", f"{choice.call}("]))
     else:
         applications.check_names(listed)
-    wanted = applications.ALWAYS | recipe.applications | (used if listed is None else set(listed))
+    wanted = ALWAYS | recipe.applications | (used if listed is None else set(listed))
     if choice.metric == COMPILE_TIME:
         wanted |= {"compiler"}
     return Needs(frozenset(wanted), recipe.c_compiler)

@@ -77,7 +77,7 @@ def hunt_in(
         levels=levels,
         verdict=outcome.verdict,
         regression=outcome.regression,
-        overall=_ratio(outcome.overall),
+        overall=loss,
         culprits=culprits,
         findings=findings,
         diagnoses=diagnoses,
