@@ -50,6 +50,9 @@ WORKLOAD = [
     _workload("--compile-once/--no-compile-once", type=None,
               help="Compile the workload with the first runtime only, which tells the VM from "
                    "the compiler."),
+    _workload("--interleave/--no-interleave", type=None, default=True,
+              help="Let runs take turns, if the workload can, which cancels most noise.  "
+                   "[default: on]"),
     _workload("--rebar3", metavar="PATH", help="The rebar3 to use.  [default: the one on PATH]"),
     _workload("--elixir", metavar="PATH", help="The Elixir to use.  [default: the one on PATH]"),
     _workload("--image", metavar="IMAGE", help="Build and run the workload in this image."),

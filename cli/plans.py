@@ -119,6 +119,7 @@ def _workload(options: Options) -> WorkloadChoice:
         metric=options["metric"],
         better=_better(options),
         compile_once=options["compile_once"],
+        interleave=options["interleave"],
         rebar3=path("rebar3"),
         elixir=path("elixir"),
         applications=options["applications"],

@@ -60,6 +60,12 @@ class _BeamWatch(Watch):
         self._started = time.time()
         self._waited = _cpu_waits(pid)
 
+    def pause(self) -> None:
+        self._agent.ask("pause")
+
+    def resume(self) -> None:
+        self._agent.ask("resume")
+
     def stop(self) -> None:
         self._from_outside = self._cpu_wait() if self._probe.disturbs else self._rss()
         try:

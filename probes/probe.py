@@ -41,6 +41,12 @@ class Watch:
         """Begin to record the VM with this host PID, and return once recording."""
         raise NotImplementedError
 
+    def pause(self) -> None:
+        """Other runs have the machine until `resume`. Asked only of probes that do not disturb."""
+
+    def resume(self) -> None:
+        """Go on recording, as if no time had passed since `pause`."""
+
     def stop(self) -> None:
         """The work is over: stop recording, quickly. Every probe stops before any finishes."""
 

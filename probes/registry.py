@@ -26,6 +26,12 @@ _PROBES: dict[str, Callable[[Privilege], Probe]] = {
 NAMES = tuple(_PROBES)
 
 
+def probe_of(metric: str | None) -> str | None:
+    """The probe that counts this metric, if any does."""
+    name, dot, _ = (metric or "").partition(".")
+    return name if dot and name in NAMES else None
+
+
 def open_probes(
     names: Sequence[str] | None, access: Access, engine: Engine, image: str | None
 ) -> list[Probe]:

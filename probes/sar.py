@@ -8,8 +8,10 @@ import re
 import signal
 import time
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -62,6 +64,8 @@ class _SarWatch(Watch):
         self._ticker: Ticker | None = None
         self._sadc: psutil.Process | None = None
         self._recorder: Recorder | None = None
+        self._samples = 1  # sadc takes the first by itself.
+        self._paused: set[int] = set()  # The samples that begin a pause.
 
     def start(self, pid: int) -> None:
         self._data.touch()
@@ -72,17 +76,23 @@ class _SarWatch(Watch):
         with suppress(psutil.Error, IndexError):
             self._sadc = psutil.Process(self._recorder.process.pid).children()[0]
         self._recorder.wait_until(self._is_idle, "did not start")
-        self._ticker = Ticker(self._poke, _GAP_SECONDS)
+        self._ticker = Ticker(self._sample, _GAP_SECONDS)
+
+    def pause(self) -> None:
+        assert self._ticker
+        self._ticker.pause()
+        self._paused.add(self._samples)
+        self._sample()
+
+    def resume(self) -> None:
+        assert self._ticker
+        self._sample()
+        self._ticker.resume()
 
     def stop(self) -> None:
-        assert self._recorder and self._ticker
+        assert self._ticker
         self._ticker.stop()
-        self._recorder.wait_until(self._is_idle, "died in mid-run")
-        size = self._data.stat().st_size
-        self._poke()
-        self._recorder.wait_until(
-            lambda: self._data.stat().st_size > size and self._is_idle(), "died in mid-run"
-        )
+        self._sample()
 
     def finish(self) -> Readings:
         argv: list[str | Path] = ["sadf", "-r", "-O", "debug", self._data, "--", *_REPORTS]
@@ -90,7 +100,10 @@ class _SarWatch(Watch):
         for _ in range(_READ_ATTEMPTS):
             answer = run(argv, env=PLAIN, timeout=60, check=False)
             if not answer.status:
-                return summarise(parse(answer.text))
+                records = parse(answer.text)
+                if self._paused and len(records) != self._samples:
+                    raise ProbeFailed(f"sadf printed {len(records)} of {self._samples} samples")
+                return summarise(without_pauses(records, self._paused))
             time.sleep(0.05)
         raise ProbeFailed("sadf cannot read what sadc wrote", output=answer.errors)
 
@@ -108,10 +121,17 @@ class _SarWatch(Watch):
             return awaits_alarm(Path(f"/proc/{self._sadc.pid}/status").read_text())
         return False
 
-    def _poke(self) -> None:
+    def _sample(self) -> None:
+        assert self._recorder
+        self._recorder.wait_until(self._is_idle, "died in mid-run")
+        size = self._data.stat().st_size
         with suppress(psutil.Error):
             if self._sadc:
                 self._sadc.send_signal(signal.SIGALRM)
+        self._recorder.wait_until(
+            lambda: self._data.stat().st_size > size and self._is_idle(), "died in mid-run"
+        )
+        self._samples += 1
 
 
 def awaits_alarm(status: str) -> bool:
@@ -178,6 +198,17 @@ def _read_line(line: str, record: Record) -> None:
         record.run_queue = int(queue[1])
     else:
         record.changes |= {_TOTALS[name]: changes[name] for name in changes if name in _TOTALS}
+
+
+def without_pauses(records: list[Record], paused: Collection[int]) -> list[Record]:
+    kept, skipped = records[:1], 0.0
+    for index, (before, record) in enumerate(pairwise(records), 1):
+        if index - 1 in paused:
+            skipped += record.second - before.second
+        else:
+            queue = None if index in paused else record.run_queue  # No work was under way.
+            kept.append(replace(record, second=record.second - skipped, run_queue=queue))
+    return kept
 
 
 def summarise(records: list[Record]) -> Readings:

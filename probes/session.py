@@ -48,6 +48,16 @@ class Session:
             with self._noting_failure(name):
                 watch.start(pid)
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        for name, watch in reversed(list(self._watches.items())):
+            with self._noting_failure(name):
+                watch.pause()
+        yield
+        for name, watch in list(self._watches.items()):
+            with self._noting_failure(name):
+                watch.resume()
+
     def finish(self) -> Readings:
         # All stop before any is read, or one probe would record the reading of another.
         for name, watch in reversed(list(self._watches.items())):

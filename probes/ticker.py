@@ -14,9 +14,19 @@ _EVEN_TICKS = 20  # After this many the gaps grow with the run: an hour has abou
 class Ticker:
     def __init__(self, tick: Callable[[], None], gap: float) -> None:
         self._stopped = threading.Event()
+        self._ticking = threading.Lock()
+        self._paused = False
         self._error: BaseException | None = None
         self._thread = threading.Thread(target=self._run, args=(tick, gap), daemon=True)
         self._thread.start()
+
+    def pause(self) -> None:
+        """Waits for a tick that has begun."""
+        with self._ticking:
+            self._paused = True
+
+    def resume(self) -> None:
+        self._paused = False
 
     def cancel(self) -> None:
         self._stopped.set()
@@ -32,7 +42,9 @@ class Ticker:
         began = time.monotonic()
         try:
             while not self._stopped.wait(max(gap, (time.monotonic() - began) / _EVEN_TICKS)):
-                tick()
+                with self._ticking:
+                    if not self._paused:
+                        tick()
         except (Failure, OSError, KeyboardInterrupt) as error:
             self._error = error
 

@@ -5,6 +5,8 @@ Its usual report rounds to whole seconds. `vmstat -s` gives the counters themsel
 
 import re
 import time
+from collections.abc import Collection
+from itertools import pairwise
 from pathlib import Path
 
 from ..host.process import run
@@ -51,10 +53,22 @@ class _VmstatWatch(Watch):
     def __init__(self) -> None:
         self._samples: list[tuple[float, Snapshot]] = []
         self._ticker: Ticker | None = None
+        self._resumed: set[int] = set()  # The samples that end a pause.
 
     def start(self, pid: int) -> None:
         self._sample()
         self._ticker = Ticker(self._sample, _GAP_SECONDS)
+
+    def pause(self) -> None:
+        assert self._ticker
+        self._ticker.pause()
+        self._sample()
+
+    def resume(self) -> None:
+        assert self._ticker
+        self._resumed.add(len(self._samples))
+        self._sample()
+        self._ticker.resume()
 
     def stop(self) -> None:
         assert self._ticker
@@ -62,7 +76,8 @@ class _VmstatWatch(Watch):
         self._sample()
 
     def finish(self) -> Readings:
-        return summarise(self._samples)
+        samples = self._samples
+        return summarise(without_pauses(samples, self._resumed) if self._resumed else samples)
 
     def close(self) -> None:
         if self._ticker:
@@ -82,10 +97,25 @@ def parse(text: str) -> Snapshot:
     return snapshot
 
 
+def without_pauses(
+    samples: list[tuple[float, Snapshot]], resumed: Collection[int]
+) -> list[tuple[float, Snapshot]]:
+    """Only the totals are left: the levels hold the memory of the other runs too."""
+    kept = [(0.0, dict.fromkeys(_TOTALS, 0))]
+    for index, ((began, old), (ended, new)) in enumerate(pairwise(samples), 1):
+        if index not in resumed:
+            second, totals = kept[-1]
+            grown = {label: totals[label] + new[label] - old[label] for label in _TOTALS}
+            kept.append((second + ended - began, grown))
+    return kept
+
+
 def summarise(samples: list[tuple[float, Snapshot]]) -> Readings:
     seconds = [second - samples[0][0] for second, _ in samples]
     counters, timelines = {}, {}
     for label, (name, unit, scale) in _LEVELS.items():
+        if label not in samples[0][1]:
+            continue
         levels = [snapshot[label] * scale for _, snapshot in samples]
         timelines[f"vmstat.{name}"] = machine_timeline(
             unit, list(zip(seconds, levels, strict=True))

@@ -18,6 +18,7 @@ class WorkloadChoice:
     metric: str | None = None  # Names what `pattern` captures; `compile-time` changes what is run.
     better: Direction | None = None  # Of `metric`, or of the default metric.
     compile_once: bool = False  # With the first runtime that is prepared, which must be GOOD.
+    interleave: bool = True  # As far as the workload allows.
     rebar3: Path | None = None
     elixir: Path | None = None
     applications: tuple[str, ...] | None = None  # In place of those worked out; ("all",) for all.

@@ -12,6 +12,7 @@ from ..builds.runtime import ALWAYS, Needs
 from ..host.engine import Mount
 from ..host.errors import UsageError
 from ..host.folders import scratch
+from ..probes.registry import probe_of
 from . import applications, modules, projects
 from .call import CallRunner, Mode
 from .choice import WorkloadChoice
@@ -50,6 +51,7 @@ def load_workload(choice: WorkloadChoice) -> Workload:
             mounts := _mounts(definition, found.origin),
         )
         needs = _needs(choice, definition, recipe, used, is_opaque=found.is_opaque(choice))
+        at_once = _at_once(choice, runner)
         setting = Setting(
             definition,
             recipe,
@@ -57,11 +59,12 @@ def load_workload(choice: WorkloadChoice) -> Workload:
             mounts,
             stdin,
             compile_once=choice.compile_once,
+            at_once=at_once,
             needs=needs,
             needs_erl=isinstance(runner, CallRunner) or bool(recipe.tools),
             source_key=source_key,
-            fingerprint=_fingerprint(choice, definition, source_key, stdin),
-            description=_description(choice, definition, recipe, runner, needs),
+            fingerprint=_fingerprint(choice, definition, source_key, stdin, at_once),
+            description=_description(choice, definition, recipe, runner, needs, at_once),
         )
         return Workload(setting, runner, Scoring(definition, choice), cleanup.pop_all())
 
@@ -223,14 +226,25 @@ def _needs(
     return Needs(frozenset(wanted), recipe.c_compiler)
 
 
+def _at_once(choice: WorkloadChoice, runner: Runner) -> int:
+    # A probe that counts the metric may watch the whole machine, or be unable to pause.
+    if choice.interleave and isinstance(runner, ServiceRunner) and not probe_of(choice.metric):
+        return runner.load.interleave
+    return 1
+
+
 def _fingerprint(
-    choice: WorkloadChoice, definition: Definition, source_key: str, stdin: Path | None
+    choice: WorkloadChoice,
+    definition: Definition,
+    source_key: str,
+    stdin: Path | None,
+    at_once: int,
 ) -> str:
     # A higher time limit is what a user tries next, and it spoils no sample.
     said = definition.model_dump(exclude={"description", "name", "time_limit"})
     options = (choice.call, choice.pattern, choice.compile_once, choice.metric == COMPILE_TIME)
     scripts = [file_digest(path) for path in _files_named_in(choice.command or "")]
-    return cache_key(source_key, said, options, scripts, stdin and file_digest(stdin))
+    return cache_key(source_key, said, options, scripts, stdin and file_digest(stdin), at_once)
 
 
 def _files_named_in(command: str) -> list[Path]:
@@ -245,7 +259,12 @@ def _files_named_in(command: str) -> list[Path]:
 
 
 def _description(
-    choice: WorkloadChoice, definition: Definition, recipe: Recipe, runner: Runner, needs: Needs
+    choice: WorkloadChoice,
+    definition: Definition,
+    recipe: Recipe,
+    runner: Runner,
+    needs: Needs,
+    at_once: int,
 ) -> dict[str, str]:
     is_call = isinstance(runner, CallRunner) and choice.eval is None
     facts = {
@@ -260,6 +279,7 @@ def _description(
         "parameters": " ".join(f"{k}={v}" for k, v in definition.parameters.items()),
         "VM flags": shlex.join((*recipe.vm_flags, *definition.vm_flags)),
         "compiled": "once, by the good runtime" if choice.compile_once else None,
+        "interleaved": f"up to {at_once} runs" if at_once > 1 else None,
         "applications": " ".join(sorted(needs.applications or ["all"])),
         "image": definition.container.image,
         **{tool.name: tool.version for tool in recipe.tools},

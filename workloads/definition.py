@@ -6,6 +6,7 @@ Commands are run by /bin/sh and learn everything from their environment:
     OTP_BISECT_PORT     a free TCP port on 127.0.0.1, new for each run
     OTP_BISECT_PYTHON   the Python that runs otp-bisect (on the host only)
     OTP_BISECT_RUN      an empty folder that all commands of one run share
+    OTP_BISECT_TURNS    where a load command asks for its turns, with `load.interleave`
     PARAM_<NAME>        each parameter (not for `build`, `setup` and `teardown`)
 
 Each run has a fresh copy of the built folder as its working folder.
@@ -95,6 +96,8 @@ class Load(Section):
     """A command that runs first, neither measured nor probed."""
     image: str | None = None
     cpus: Cpus | None = None
+    interleave: Annotated[int, Field(ge=1, le=16, strict=True)] = 1
+    """How many runs may be up at once. Above 1, the command must work in turns: see turns.py."""
 
 
 class MetricDefinition(Section):
@@ -174,4 +177,13 @@ class Definition(Section):
         sections = [self.service is not None, self.load is not None]
         if any(sections) if self.command else not all(sections):
             raise ValueError("give either [service] and [load], or `command`")
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_up_twice(self) -> Self:
+        if self.service and self.load and self.load.interleave > 1:
+            if self.reset:
+                raise ValueError("with load.interleave, `reset` would strike the other runs too")
+            if self.service.ready.port:
+                raise ValueError("with load.interleave, the service must use $OTP_BISECT_PORT")
         return self

@@ -2,9 +2,9 @@
 
 import os
 import re
-import socket
 import time
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +13,11 @@ from ..host.process import Process
 from ..probes.readings import Readings
 from ..probes.session import Session
 from .definition import Load, Ready, Service
+from .ports import is_listening
 from .runner import Outcome
 from .sample import WorkloadFailed
 from .stage import PROGRAMS, Stage, Timed, failed, shell, wait_for_end, wait_until
+from .turns import Turns, held_still
 from .vm import Lookout, Vm, verify
 
 _DETACHING_SECONDS = 5  # From the end of a start command to the appearance of its VM.
@@ -33,7 +35,7 @@ class ServiceRunner:
         return True
 
     def run(self, stage: Stage, session: Session | None) -> Outcome:
-        if (port := self.service.ready.port) and _is_listening(port):
+        if (port := self.service.ready.port) and is_listening(port):
             raise EnvironmentFault(
                 f"port {port} is in use before the service has started",
                 hint="stop what listens there, or let the service use $OTP_BISECT_PORT",
@@ -53,7 +55,11 @@ class ServiceRunner:
             vm = self._chosen_vm(stage, started)
             verify(vm, stage.runtime, began)
             try:
-                return self._measure(stage, session, started, vm)
+                outcome = self._measure(stage, session, started, vm)
+                if stage.seat.company:
+                    with held_still(started.living_vms()):
+                        stage.seat.wait_for_the_rest()
+                return outcome
             finally:
                 if self.service.stop and vm.is_alive():
                     started.ask_to_stop()
@@ -62,35 +68,58 @@ class ServiceRunner:
         self, stage: Stage, session: Session | None, started: "_Started", vm: Vm
     ) -> Outcome:
         if self.load.warmup:
-            self._apply(self.load.warmup, "warm-up", stage, started, vm)
-        if session:
-            session.start(vm.pid)
-        output, seconds = self._apply(self.load.command, "load", stage, started, vm)
+            self._apply(self.load.warmup, "warm-up", stage, started, vm, stage.start_limit)
+        if self.load.interleave > 1:
+            output, seconds = self._apply_in_turns(stage, session, started, vm)
+        else:
+            if session:
+                session.start(vm.pid)
+            command = self.load.command
+            output, seconds = self._apply(command, "load", stage, started, vm, stage.time_limit)
         peak_rss = vm.peak_rss()
         return Outcome(output, seconds, peak_rss, session.finish() if session else Readings())
 
     def _apply(
-        self, command: str, name: str, stage: Stage, started: "_Started", vm: Vm
+        self, command: str, name: str, stage: Stage, started: "_Started", vm: Vm, limit: float
     ) -> tuple[str, float]:
-        def check_service() -> None:
-            started.process.poll()
-            if not vm.is_alive():
-                raise WorkloadFailed(
-                    f"the service died during the {name}", output=started.process.tail()
-                )
-
         timed = Timed(command, stage.folder / f"{name}.record")
         what = f"the {name} command"
-        with stage.start_beside(
-            name, timed.argv, env=timed.env, cpus=self.load.cpus, image=self.load.image
-        ) as process:
-            wait_for_end(process, what, stage.time_limit, check_service)
-            try:
+        with self._start_load(name, timed, stage) as process:
+            wait_for_end(process, what, limit, lambda: started.check_alive(vm, name))
+            with started.quoted_on_failure():
                 return process.output(), timed.seconds(what, process)
-            except WorkloadFailed as failure:
-                if said := started.process.tail():
-                    failure.output += f"\nThe service printed:\n{said}"
-                raise
+
+    def _apply_in_turns(
+        self, stage: Stage, session: Session | None, started: "_Started", vm: Vm
+    ) -> tuple[str, float]:
+        timed = Timed(self.load.command, stage.folder / "load.record")
+        with Turns(stage) as turns, self._start_load("load", timed, stage, turns.env) as process:
+            while turns.is_asked(process, lambda: started.check_alive(vm, "load")):
+                if stage.seat.company:
+                    watching = session.paused() if session and turns.has_begun else nullcontext()
+                    with watching, held_still(started.living_vms()):
+                        stage.seat.wait_for_turn()
+                if session and not turns.has_begun:
+                    session.start(vm.pid)
+                turns.give()
+            with started.quoted_on_failure():
+                _, ended = timed.span("the load command", process)
+            if not turns.has_begun:
+                raise WorkloadFailed(
+                    "the load command ended without asking for a turn",
+                    hint="with load.interleave it must ask through $OTP_BISECT_TURNS, "
+                    "as loadkit.take_turn() does",
+                    output=process.tail(),
+                )
+            return process.output(), turns.seconds(ended)
+
+    def _start_load(
+        self, name: str, timed: Timed, stage: Stage, env: Mapping[str, str] | None = None
+    ) -> Process:
+        env = {**timed.env, **(env or {})}
+        return stage.start_beside(
+            name, timed.argv, env=env, cpus=self.load.cpus, image=self.load.image
+        )
 
     def _await_readiness(self, stage: Stage, started: "_Started") -> None:
         ready = self.service.ready
@@ -99,7 +128,7 @@ class ServiceRunner:
         def is_ready() -> bool:
             started.check()
             return (
-                (port is None or _is_listening(port))
+                (port is None or is_listening(port))
                 and (ready.output is None or started.has_printed(ready.output))
                 and (ready.command is None or _succeeds(ready.command, stage))
             )
@@ -107,7 +136,7 @@ class ServiceRunner:
         what = f"nothing listened on port {port}" if port else "the service was not ready"
         if ready == Ready():
             what = "the service did not listen on $OTP_BISECT_PORT"
-        wait_until(is_ready, started.process, what, stage.time_limit)
+        wait_until(is_ready, started.process, what, stage.start_limit)
 
     def _chosen_vm(self, stage: Stage, started: "_Started") -> Vm:
         vms = started.living_vms()
@@ -161,6 +190,20 @@ class _Started:
                 "the service ended before it was ready", output=self.process.tail()
             )
 
+    def check_alive(self, vm: Vm, step: str) -> None:
+        self.process.poll()
+        if not vm.is_alive():
+            raise WorkloadFailed(f"the service died during the {step}", output=self.process.tail())
+
+    @contextmanager
+    def quoted_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except WorkloadFailed as failure:
+            if said := self.process.tail():
+                failure.output += f"\nThe service printed:\n{said}"
+            raise
+
     def ask_to_stop(self) -> None:
         # Opening it for reading too cannot block, even if the script is gone.
         with (self._control / "stop").open("r+b", buffering=0) as pipe, suppress(WorkloadFailed):
@@ -168,25 +211,10 @@ class _Started:
             wait_for_end(self.process, "the stop command", _STOPPING_SECONDS)
 
 
-def free_ports(count: int) -> list[int]:
-    holders = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [holder.getsockname()[1] for holder in holders]
-    for holder in holders:
-        holder.close()
-    return ports
-
-
-def _is_listening(port: int) -> bool:
-    with suppress(OSError), socket.create_connection(("127.0.0.1", port), timeout=1) as link:
-        # TCP can connect a socket to itself, when it is handed the very port that it calls.
-        return bool(link.getsockname() != link.getpeername())
-    return False
-
-
 def _succeeds(command: str, stage: Stage) -> bool:
     with stage.start_beside("ready", shell(command)) as process:
         what = "the readiness command was still running"
-        wait_until(lambda: process.poll() is not None, process, what, stage.time_limit)
+        wait_until(lambda: process.poll() is not None, process, what, stage.start_limit)
         if process.poll() == 127:
             raise failed("the readiness command", 127, process)
         return process.poll() == 0

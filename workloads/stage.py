@@ -15,6 +15,7 @@ from ..host.engine import Engine, Job, Mount
 from ..host.errors import EnvironmentFault, Failure, OutputFlood
 from ..host.process import Argv, Process
 from ..probes.probe import Launch
+from .rota import Seat
 from .sample import WorkloadFailed, WorkloadTimedOut
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
@@ -36,6 +37,12 @@ class Stage:
     network: str = "none"
     stdin: Path | None = None
     probe_names: tuple[str, ...] = ()
+    seat: Seat = field(default_factory=Seat)
+
+    @property
+    def start_limit(self) -> float:
+        """For a step before the first turn, when all runs of a rota share the machine."""
+        return self.time_limit * (1 + self.seat.company)
 
     def start_vm(
         self,
@@ -114,9 +121,17 @@ def shell(command: str) -> Argv:
     return ["/bin/sh", "-c", command]
 
 
-def wait_until(done: Callable[[], object], process: Process, what: str, limit: float) -> None:
+def wait_until(
+    done: Callable[[], object],
+    process: Process,
+    what: str,
+    limit: float,
+    *,
+    spent: float = 0.0,
+    sleep: Callable[[float], object] = time.sleep,
+) -> None:
     """Look often at first, and then seldom enough not to disturb the measurement."""
-    began = time.monotonic()
+    began = time.monotonic() - spent
     try:
         while not done():
             waited = time.monotonic() - began
@@ -126,7 +141,7 @@ def wait_until(done: Callable[[], object], process: Process, what: str, limit: f
                     hint="if it needs longer, raise --time-limit",
                     output=process.tail(),
                 )
-            time.sleep(min(0.001 + waited / 10, 0.025))
+            sleep(min(0.001 + waited / 10, 0.025))
     except OutputFlood as flood:
         raise WorkloadFailed(
             flood.message, hint="make it quieter, or send its output to /dev/null"
@@ -178,8 +193,12 @@ class Timed:
         return {"OTP_BISECT_COMMAND": self.command, "OTP_BISECT_RECORD": str(self.record)}
 
     def seconds(self, what: str, process: Process) -> float:
-        """Raises unless the command succeeded."""
+        began, ended = self.span(what, process)
+        return ended - began
+
+    def span(self, what: str, process: Process) -> tuple[float, float]:
+        """The times of day at which it began and ended. Raises unless it succeeded."""
         status, began, ended = map(int, self.record.read_text(encoding="utf-8").split())
         if status:
             raise failed(what, status, process)
-        return (ended - began) / 1e9
+        return began / 1e9, ended / 1e9

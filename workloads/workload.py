@@ -20,11 +20,12 @@ from .call import OWN_FOLDER
 from .command import CommandRunner
 from .definition import Definition
 from .fixture import Fixture
+from .ports import free_ports
 from .recipe import Recipe
+from .rota import Seat
 from .runner import Runner
 from .sample import Metric, Sample, WrongRuntime
 from .scoring import Scoring
-from .service import free_ports
 from .snapshot import duplicate
 from .stage import Stage, shell, wait_for_end
 from .toml_file import nearest
@@ -42,6 +43,7 @@ class Setting:
     mounts: tuple[Mount, ...]
     stdin: Path | None
     compile_once: bool
+    at_once: int  # How many runs may be interleaved.
     needs: Needs
     needs_erl: bool
     source_key: str  # Equal keys: the same build.
@@ -64,6 +66,7 @@ class Workload:
         self.time_limit = definition.time_limit
         self.parameters = definition.parameters
         self.probes_disturb = runner.probes_disturb
+        self.at_once = setting.at_once
         self._setting = setting
         self._runner = runner
         self._scoring = scoring
@@ -175,15 +178,18 @@ class Prepared:
         env: Mapping[str, str] | None = None,
         parameters: Mapping[str, str] | None = None,
         syscall: str | None = None,
+        seat: Seat | None = None,
     ) -> Sample:
         """Raises WorkloadFailed, WorkloadTimedOut or WrongRuntime, and leaves nothing running."""
         workload = self._workload
         workload.check_parameters(parameters or {})
         if probes and not workload._runner.is_settled():
             self.run(vm_flags=vm_flags, env=env, parameters=parameters)
-        workload._fixture.set_up()
+        with workload._lock:
+            workload._fixture.set_up()
         with scratch("run") as folder, ExitStack() as cleanup:
             stage = self._stage(folder, vm_flags, env or {}, parameters or {})
+            stage = replace(stage, seat=seat or Seat())
             if reset := workload._setting.definition.reset:
                 with stage.start_beside("reset", shell(reset)) as process:
                     wait_for_end(process, "the reset command", stage.time_limit)

@@ -1,10 +1,12 @@
 """Make a side ready, run the workload on it, and write down whatever comes of that."""
 
+import random
 import shutil
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import partial
 from typing import cast
 
 from ...builds.runtime import Runtime
@@ -14,19 +16,18 @@ from ...host.errors import EnvironmentFault, Failure, OutputFlood
 from ...host.folders import cache_folder
 from ...probes.probe import Probe
 from ...probes.readings import Readings
+from ...workloads.rota import Ended, Seat, interleave
 from ...workloads.sample import Sample, WorkloadFailed, WorkloadTimedOut
 from ...workloads.workload import Prepared, Workload
 from ..journal import Attempt, Entry, Journal
 from ..progress import Progress
 from ..redaction import Redactor
 from ..result import Build, Purpose, Run
+from .judging import Judge
 from .sides import Side
 from .supply import Built, Supply
 
 _LOW_DISK = 16 << 20
-
-Check = Callable[[Sample], dict[str, float]]
-"""Gives the metrics to store for a sample, or raises."""
 
 
 class Bench:
@@ -90,45 +91,75 @@ class Bench:
         block: int,
         probes: Sequence[Probe],
         *,
-        check: Check | None = None,
+        judge: Judge | None = None,
         syscall: str | None = None,
-        shown: Callable[[Run], str] | None = None,
     ) -> Run:
-        """One start of the workload; with a `check`, a judged one. The caller holds the machine.
+        """One start of the workload; with a `judge`, a judged one. The caller holds the machine.
 
         A crash or a timeout is recorded, and then raised.
         """
         self._progress.run_started(side.label)
+        run = _begun(side, purpose, block, judged=judge is not None)
         began = time.monotonic()
-        run = Run(
-            subject=side.id,
-            purpose=purpose,
-            block=block,
-            started=datetime.now(UTC),
-            seconds=0.0,
-            judged=check is not None,
-        )
-        names = [probe.name for probe in probes]
+        outcome: Sample | Failure
         try:
-            sample = self._prepared[self.runtimes[side].key].run(
-                probes=probes,
-                vm_flags=side.vm_flags,
-                env=side.env,
-                parameters=side.parameters,
-                syscall=syscall,
-            )
-            metrics = check(sample) if check else sample.metrics
+            outcome = self._sample(side, probes, Seat(), syscall)
+        except Failure as failure:
+            outcome = failure
+        return self._record(side, run, Ended(outcome, time.monotonic() - began), probes, judge)
+
+    def run_interleaved(
+        self,
+        sides: Sequence[Side],
+        purpose: Purpose,
+        block: int,
+        probes: Sequence[Probe],
+        judge: Judge,
+        chance: random.Random,
+    ) -> list[Run | Failure]:
+        """Like `run` for each, but they take turns, and a failure is returned."""
+        self._progress.run_started(", ".join(dict.fromkeys(side.label for side in sides)))
+        begun = [_begun(side, purpose, block, judged=True) for side in sides]
+        ended = interleave([partial(self._sample, side, probes) for side in sides], chance)
+        recorded: list[Run | Failure] = []
+        for side, run, end in zip(sides, begun, ended, strict=True):
+            try:
+                recorded.append(self._record(side, run, end, probes, judge))
+            except Failure as failure:
+                recorded.append(failure)
+        return recorded
+
+    def _sample(
+        self, side: Side, probes: Sequence[Probe], seat: Seat, syscall: str | None = None
+    ) -> Sample:
+        return self._prepared[self.runtimes[side].key].run(
+            probes=probes,
+            vm_flags=side.vm_flags,
+            env=side.env,
+            parameters=side.parameters,
+            syscall=syscall,
+            seat=seat,
+        )
+
+    def _record(
+        self, side: Side, run: Run, ended: Ended, probes: Sequence[Probe], judge: Judge | None
+    ) -> Run:
+        names = [probe.name for probe in probes]
+        run = run.model_copy(update={"seconds": ended.seconds})
+        try:
+            if isinstance(sample := ended.outcome, Failure):
+                raise sample
+            metrics = judge.metrics(sample) if judge else sample.metrics
         except Failure as failure:
             late = isinstance(failure, WorkloadTimedOut)
             self._progress.run_ended(side.label, "timed out" if late else "failed")
             if isinstance(failure, WorkloadFailed | OutputFlood):
                 check_disk()
-            run = run.model_copy(update={"seconds": time.monotonic() - began, "timed_out": late})
+            run = run.model_copy(update={"timed_out": late})
             self._journal.record_run(Entry(run=run, probes=names, failed=not late), Readings())
             raise
         readings = self._redactor.model(sample.readings)
         measured = {
-            "seconds": time.monotonic() - began,
             "metrics": metrics,
             "counters": {name: counter.value for name, counter in readings.counters.items()},
             "work": sample.work,
@@ -136,8 +167,8 @@ class Bench:
         run = run.model_copy(update=measured)
         entry = Entry(run=run, probes=names, probe_failures=readings.failures)
         self._journal.record_run(entry, readings)
-        plainly = f"watched by {', '.join(names)}" if purpose == "diagnosis" else "it works"
-        self._progress.run_ended(side.label, shown(run) if shown else plainly)
+        plainly = f"watched by {', '.join(names)}" if run.purpose == "diagnosis" else "it works"
+        self._progress.run_ended(side.label, judge.shown(run) if judge else plainly)
         return run
 
     def _accept(self, side: Side, runtime: Runtime) -> None:
@@ -155,6 +186,11 @@ class Bench:
         self._journal.record_attempt(
             Attempt(subject=side.id, revision=side.revision, runtime=runtime.key, build=build)
         )
+
+
+def _begun(side: Side, purpose: Purpose, block: int, *, judged: bool) -> Run:
+    now = datetime.now(UTC)
+    return Run(subject=side.id, purpose=purpose, block=block, started=now, seconds=0, judged=judged)
 
 
 def check_disk() -> None:

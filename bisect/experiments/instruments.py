@@ -10,7 +10,7 @@ from ...host.engine import Engine
 from ...host.errors import EnvironmentFault, UsageError
 from ...probes.probe import Probe
 from ...probes.readings import ProbeStatus
-from ...probes.registry import NAMES, open_probes
+from ...probes.registry import open_probes, probe_of
 from ..progress import Progress
 from .plan import Plan
 
@@ -31,9 +31,8 @@ class Instruments:
         self._progress = progress
         self._all_disturb = all_disturb
         open_probes(plan.probes, "direct", engine, None)  # Refuses a wrong name at once.
-        name, dot, _ = (plan.workload.metric or "").partition(".")
-        self.metric_probe = name if dot and name in NAMES else None
-        if self.metric_probe and plan.probes is not None and name not in plan.probes:
+        self.metric_probe = name = probe_of(plan.workload.metric)
+        if name and plan.probes is not None and name not in plan.probes:
             raise UsageError(f"{plan.workload.metric} needs the {name} probe", "add it to --probes")
 
     @cached_property

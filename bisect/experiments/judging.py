@@ -3,6 +3,7 @@
 import difflib
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ...host.errors import EnvironmentFault, UsageError
 from ...probes.findings import Observed
@@ -10,6 +11,7 @@ from ...probes.readings import merged
 from ...workloads.choice import WorkloadChoice
 from ...workloads.sample import Metric, Sample, WorkloadFailed
 from ...workloads.workload import Workload
+from ..result import Run
 
 
 class ProbeLost(EnvironmentFault):
@@ -46,8 +48,22 @@ def choose_metric(choice: WorkloadChoice, workload: Workload, trials: Sequence[O
     return metric.model_copy(update={"better": better})
 
 
-def judged_value(sample: Sample, name: str, probe: str | None) -> float:
-    """`probe` counts the metric, if the workload does not."""
+@dataclass(frozen=True)
+class Judge:
+    metric: Metric
+    probe: str | None  # It counts the metric, if the workload does not.
+
+    def metrics(self, sample: Sample) -> dict[str, float]:
+        """Those to store. Raises unless the judged one is among them, and usable."""
+        name = self.metric.name
+        return {**sample.metrics, name: _judged_value(sample, name, self.probe)}
+
+    def shown(self, run: Run) -> str:
+        value = run.metrics[self.metric.name]
+        return f"{value:{',.0f' if value >= 100 else '.3g'}} {self.metric.unit}".strip()
+
+
+def _judged_value(sample: Sample, name: str, probe: str | None) -> float:
     if probe is None:
         value = sample.metrics.get(name)
     elif counter := sample.readings.counter(name):

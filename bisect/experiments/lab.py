@@ -21,7 +21,7 @@ from ...host.machine import machine_fingerprint
 from ...probes.findings import Observed
 from ...probes.probe import Probe
 from ...workloads.choose import load_workload
-from ...workloads.sample import Sample, WorkloadFailed, WorkloadTimedOut
+from ...workloads.sample import WorkloadFailed, WorkloadTimedOut
 from ..history import History
 from ..journal import Journal
 from ..progress import Progress
@@ -30,10 +30,10 @@ from ..refs import check_name
 from ..result import End, Metric, Purpose, Ratio, Run
 from .bench import Bench, check_disk
 from .instruments import Instruments
-from .judging import ProbeLost, choose_metric, judged_value
+from .judging import Judge, ProbeLost, choose_metric
 from .notebook import Notebook
 from .plan import Plan
-from .sides import Role, Side
+from .sides import Role, Side, dealt
 from .supply import Supply
 
 JOURNAL = "journal.sqlite"
@@ -175,13 +175,19 @@ class Lab:
         return self.run_block(self.random.sample(list(sides), len(sides)), purpose)
 
     def run_block(self, sides: Sequence[Side], purpose: Purpose) -> list[Run]:
-        """One block, in this order. A side that keeps crashing drops out, unless it is required."""
-        self.build(sides)
+        """One block, in this order. A side that keeps crashing drops out, unless it is required.
+
+        If an interleaved run crashes, a second block follows, in which each run is alone.
+        """
+        working = self.build(sides)
         probes = self.instruments.for_judged_runs()
-        block = self.bench.next_block()
         with self._machine():
-            runs = [self._judged_run(s, purpose, block, probes) for s in sides if self.works(s)]
-        return [run for run in runs if run]
+            runs = []
+            if self.workload.at_once > 1:
+                runs = self._interleaved_block(working, purpose, probes)
+            if len(runs) < len(working):
+                runs += self._plain_block(working, purpose, probes)
+        return runs
 
     def watch(self, side: Side, probes: Sequence[Probe], syscall: str | None = None) -> None:
         """One run under probes that disturb it. If it fails, only their readings are lost."""
@@ -304,14 +310,36 @@ class Lab:
             for entry in self.notebook.entries(side).values()
         )
 
+    def _interleaved_block(
+        self, sides: Sequence[Side], purpose: Purpose, probes: Sequence[Probe]
+    ) -> list[Run]:
+        block, runs = self.bench.next_block(), []
+        for group in dealt(sides, self.workload.at_once):
+            made = self.bench.run_interleaved(
+                group, purpose, block, probes, self._judge, self.random
+            )
+            for side, run in zip(group, made, strict=True):
+                if isinstance(run, Run):
+                    runs.append(run)
+                elif isinstance(run, WorkloadTimedOut):
+                    runs.append(self.notebook.runs(side)[-1])
+                elif not isinstance(run, _CRASHES):
+                    raise run
+        return runs
+
+    def _plain_block(
+        self, sides: Sequence[Side], purpose: Purpose, probes: Sequence[Probe]
+    ) -> list[Run]:
+        block = self.bench.next_block()
+        runs = [self._judged_run(s, purpose, block, probes) for s in sides if self.works(s)]
+        return [run for run in runs if run]
+
     def _judged_run(
         self, side: Side, purpose: Purpose, block: int, probes: Sequence[Probe]
     ) -> Run | None:
         for tries_left in reversed(range(_TRIES)):
             try:
-                return self.bench.run(
-                    side, purpose, block, probes, check=self._metrics_of, shown=self._shown
-                )
+                return self.bench.run(side, purpose, block, probes, judge=self._judge)
             except WorkloadTimedOut:
                 return self.notebook.runs(side)[-1]
             except ProbeLost:
@@ -322,13 +350,9 @@ class Lab:
                     self._give_up(side, failure)
         return None
 
-    def _metrics_of(self, sample: Sample) -> dict[str, float]:
-        name = self.metric.name
-        return {**sample.metrics, name: judged_value(sample, name, self.instruments.metric_probe)}
-
-    def _shown(self, run: Run) -> str:
-        value = run.metrics[self.metric.name]
-        return f"{value:{',.0f' if value >= 100 else '.3g'}} {self.metric.unit}".strip()
+    @property
+    def _judge(self) -> Judge:
+        return Judge(self.metric, self.instruments.metric_probe)
 
     def _witness(self) -> Side | None:
         """The first side on which the workload is known to work."""

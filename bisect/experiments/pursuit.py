@@ -14,7 +14,7 @@ from ..search.search import Search
 from ..search.terms import Build, Done, Measure, Observation, Options, Outcome, Purpose
 from .diagnosis import examine
 from .lab import Lab
-from .sides import Role, Side
+from .sides import Role, Side, dealt
 
 _DOCUMENTED = "documented"  # The journal's list of revisions that skip the fast build, or "all".
 _HINTS = "hints"
@@ -135,9 +135,7 @@ class Pursuit:
             for entry in lab.journal.entries.values()
             if not entry.failed and entry.run.subject in known
         ]
-        for (_, purpose), block in groupby(runs, lambda run: (run.block, run.purpose)):
-            if purpose == "search" or purpose == "confirmation":
-                self._observe(list(block), purpose)
+        self._observe(runs)
         if (hints := lab.journal.facts.get(self._hints_name)) is not None and plan.steer:
             self._hint(hints)
 
@@ -149,7 +147,10 @@ class Pursuit:
 
     def _measure(self, revisions: Sequence[str], purpose: Purpose) -> None:
         sides = [self.side(revision) for revision in revisions]
-        self._observe(self._lab.run_block(sides, purpose), purpose)
+        at_once = self._lab.workload.at_once
+        # Only runs that took turns with each other met the same machine.
+        for block in dealt(sides, at_once) if at_once > 1 else [sides]:
+            self._observe(self._lab.run_block(block, purpose))
         for side in dict.fromkeys(sides):
             if not self._lab.works(side):
                 self._report(side)
@@ -161,17 +162,14 @@ class Pursuit:
         else:
             self.search.unusable(side.revision or "")
 
-    def _observe(self, runs: Sequence[Run], purpose: Purpose) -> None:
-        block = [
-            Observation(
-                self._lab.sides[run.subject].revision or "",
-                None if run.timed_out else run.metrics[self._lab.metric.name],
-                run.seconds,
-            )
-            for run in runs
-        ]
-        if block:
-            self.search.observe(block, purpose)
+    def _observe(self, runs: Sequence[Run]) -> None:
+        for (_, purpose), block in groupby(runs, lambda run: (run.block, run.purpose)):
+            if purpose == "search" or purpose == "confirmation":
+                self.search.observe([self._observation(run) for run in block], purpose)
+
+    def _observation(self, run: Run) -> Observation:
+        value = None if run.timed_out else run.metrics[self._lab.metric.name]
+        return Observation(self._lab.sides[run.subject].revision or "", value, run.seconds)
 
     def _rebuild_unlike_pair(self, outcome: Outcome) -> bool:
         """Whether a culprit and its parent were built in different ways, which is then mended.

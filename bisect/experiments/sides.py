@@ -1,6 +1,7 @@
 """What an experiment measures: a runtime, and how it is started."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -26,3 +27,10 @@ class Side:
     @property
     def revision(self) -> str | None:
         return self.origin.revision if isinstance(self.origin, Request) else None
+
+
+def dealt(sides: Sequence[Side], most: int) -> list[list[Side]]:
+    """As few groups as hold `most` each, with the repeats of a side spread over them."""
+    groups = math.ceil(len(sides) / most)
+    ordered = sorted(sides, key=sides.index)
+    return [ordered[first::groups] for first in range(groups)]

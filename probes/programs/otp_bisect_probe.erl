@@ -67,6 +67,11 @@ await_stop(Socket, Write, Pause) ->
         {ok, <<"stop\n">>} ->
             ok = Write(finished),
             gen_tcp:send(Socket, "ok\n");
+        {ok, Command} when Command =:= <<"pause\n">>; Command =:= <<"resume\n">> ->
+            %% Microstates are all that grows while the VM is held still.
+            erlang:system_flag(microstate_accounting, Command =:= <<"resume\n">>),
+            ok = gen_tcp:send(Socket, "ok\n"),
+            await_stop(Socket, Write, Pause);
         {error, timeout} ->
             {Microseconds, ok} = timer:tc(Write, [running]),
             Next = max(?SHORTEST_PAUSE_MS, ?PAUSE_FACTOR * Microseconds div 1000),

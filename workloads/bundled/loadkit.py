@@ -8,6 +8,7 @@ import os
 import socket
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import TypeVar
 
 P = TypeVar("P")
@@ -44,6 +45,15 @@ def _whole_number(variable: str) -> int:
     except ValueError:
         name = variable.removeprefix("PARAM_").lower()
         raise LoadFailed(f"{name} must be a whole number, not {os.environ[variable]!r}") from None
+
+
+def take_turn() -> None:
+    """End this turn, if any, and wait for the next. Time nothing across a call."""
+    if folder := os.environ.get("OTP_BISECT_TURNS"):
+        Path(folder, "ask").write_bytes(b"\n")
+        with Path(folder, "go").open("rb", buffering=0) as pipe:
+            if not pipe.read(1):
+                raise LoadFailed("otp-bisect has gone")
 
 
 def require_positive(parameters: object, *names: str) -> None:

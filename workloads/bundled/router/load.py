@@ -100,16 +100,18 @@ class Load:
             self._selector.register(connection, selectors.EVENT_READ, drain)
         return drain
 
-    def run(self, rounds: int) -> None:
-        """Give each drain that many bursts, and wait for the drains that keep up."""
+    def run_round(self) -> float:
+        """Give each drain a burst, and wait for the drains that keep up. Returns the seconds."""
+        loadkit.take_turn()
+        started = time.perf_counter()
         for number, sender in enumerate(self._senders):
             # One sender for each channel keeps its lines in order.
             own = self.drains[number :: len(self._senders)]
-            orders = [self._chance.sample(own, len(own)) for _ in range(rounds)]
-            sender.plan = (drain for order in orders for drain in order)
+            sender.plan = iter(self._chance.sample(own, len(own)))
             self._start_burst(sender)
         while any(sender.drain for sender in self._senders):
             self._serve()
+        return time.perf_counter() - started
 
     def settle(self) -> None:
         """Let the slow drains catch up, so that all their lines are accounted for too."""
@@ -176,11 +178,9 @@ class Load:
 
 def measure(port: int, parameters: Parameters) -> dict[str, float]:
     load = Load(port, parameters)
-    load.run(rounds=1)  # Warms up: carriers, heaps and TCP windows reach their working size.
+    load.run_round()  # Warms up: carriers, heaps and TCP windows reach their working size.
     load.latencies.clear()
-    started = time.perf_counter()
-    load.run(parameters.rounds)
-    seconds = time.perf_counter() - started
+    seconds = sum(load.run_round() for _ in range(parameters.rounds))
     load.settle()
     # Only drains that lose nothing count, so shedding cannot raise the throughput.
     lines = sum(count for _, count in load.latencies)
