@@ -5,6 +5,8 @@ import platform
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -23,6 +25,7 @@ SCRIPTS = Path(__file__).parent / "scripts"
 OPENSSL = "1.1.1w"
 
 _HOST_VARIABLES = ("CC", "CPATH", "CPPFLAGS", "CXX", "LDFLAGS", "LIBRARY_PATH", "LIBS")
+_SYSTEM_HEADERS = Path("/usr/include")
 _VERSIONS = "for tool in '${CC:-gcc}' ld ldd; do eval $tool --version 2>&1 | head -n 1; done"
 
 
@@ -52,7 +55,7 @@ class Toolchain:
         if isinstance(self._engine, ContainerEngine) and self.image:
             return cache_key(self._engine.image_id(self.image))
         # Installing a library's headers changes what configure finds.
-        headers = Path("/usr/include").stat().st_mtime_ns if Path("/usr/include").exists() else 0
+        headers = _SYSTEM_HEADERS.stat().st_mtime_ns if _SYSTEM_HEADERS.exists() else 0
         inherited = {name: os.environ.get(name) for name in _HOST_VARIABLES}
         return cache_key(self.versions, inherited, headers)
 
@@ -162,8 +165,25 @@ class Toolchain:
         )
         with locks.lock(cache.use_lock(self.layers()), shared=True):
             os.utime(self.layers())
+            if name == "fast.sh" and (headers := self._copied_headers()):
+                job = replace(job, mounts=(*mounts, Mount(headers, _SYSTEM_HEADERS)))
             with self._engine.start(job, log) as build:
                 return build.wait()
+
+    def _copied_headers(self) -> Path | None:
+        """The image's. Reading them through a FUSE storage driver is a sixth of preprocessing."""
+        copy = self.layers() / _SYSTEM_HEADERS.name
+        if self._engine.isolated and not copy.exists():
+            with scratch("headers") as folder:
+                mounts = (Mount(folder, writable=True),)
+                job = Job(
+                    ["cp", "-R", _SYSTEM_HEADERS, "."], folder, image=self.image, mounts=mounts
+                )
+                with self._engine.start(job, folder / "log") as copying:
+                    if copying.wait() == 0:
+                        with suppress(OSError):  # Another build was first.
+                            (folder / copy.name).rename(copy)
+        return copy if copy.exists() else None
 
 
 def _scripts_key(pattern: str) -> str:
