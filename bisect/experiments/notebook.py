@@ -65,17 +65,23 @@ class Notebook:
         *,
         purposes: Collection[Purpose] = (),
         sequential: bool = True,
+        beside: Sequence[Side] = (),
     ) -> Ratio:
         """`side` over `reference`, from the blocks that had both.
 
-        Unless `sequential`, the interval holds for two looks, each with half of the risk.
+        Unless `sequential`, the interval holds for two looks, each with half of the risk. What the
+        sides `beside` completed in those blocks helps to tell the noise.
         """
         pair = [self.runs(reference, purposes), self.runs(side, purposes)]
-        blocks: dict[int, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
-        for place, runs in enumerate(pair):
-            for run, value in _values(runs, pair[1 - place], metric):
+        columns = [_values(runs, pair[1 - place], metric) for place, runs in enumerate(pair)]
+        for other in beside:
+            measured = [(run, run.metrics.get(metric.name)) for run in self.runs(other, purposes)]
+            columns.append([(run, value) for run, value in measured if value])
+        blocks: dict[int, list[list[float]]] = defaultdict(lambda: [[] for _ in columns])
+        for place, column in enumerate(columns):
+            for run, value in column:
                 blocks[run.block][place].append(value)
-        shared = [block for block in blocks.values() if all(block)]
+        shared = [block for block in blocks.values() if block[0] and block[1]]
         if not shared:
             return Ratio()
         confidence = self._confidence if sequential else (1 + self._confidence) / 2

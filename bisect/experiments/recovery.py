@@ -44,7 +44,10 @@ def measure_against_loss(
 
 def tested_ratio(lab: Lab, reference: Side, side: Side) -> Ratio:
     """From the blocks of `measure_against_loss`, with the interval that its two looks allow."""
-    return lab.notebook.ratio(reference, side, lab.metric, purposes=_TESTS, sequential=False)
+    others = [other for other in lab.sides.values() if other not in (reference, side)]
+    return lab.notebook.ratio(
+        reference, side, lab.metric, purposes=_TESTS, sequential=False, beside=others
+    )
 
 
 def share_recovered(lab: Lab, good: Side, bad: Side, side: Side) -> float | None:

@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -60,7 +61,7 @@ def estimate(difference: float, reach: float, subject: Floats, reference: Floats
 
 
 def ratio(
-    blocks: Iterable[tuple[Sequence[float], Sequence[float]]],
+    blocks: Iterable[Sequence[Sequence[float]]],
     confidence: float = 0.99,
     *,
     sequential: bool = True,
@@ -68,21 +69,27 @@ def ratio(
 ) -> Estimate:
     """B over A, from the values of (A, B) in each shuffled block.
 
-    A block that lacks a side says nothing and is left out. `sequential=False` gives the narrower
+    Further sides of a block, always in the same places, only help to tell how large the noise is.
+    A block that lacks A or B says nothing and is left out. `sequential=False` gives the narrower
     interval that is right when the number of runs was fixed beforehand. `offset` is the relative
     standard deviation of the fixed offset of a binary. Negative values have no ratio.
     """
     rows = [
         (value, side, number)
-        for number, block in enumerate(pair for pair in blocks if len(pair[0]) and len(pair[1]))
-        for side in (0, 1)
-        for value in block[side]
+        for number, block in enumerate(one for one in blocks if len(one[0]) and len(one[1]))
+        for side, runs in enumerate(block)
+        for value in runs
     ]
     if not rows or not all(row[0] >= 0 for row in rows):
         return Estimate()
     table = np.array(rows, dtype=np.float64)
-    values, sides, numbers = table[:, 0], table[:, 1].astype(np.intp), table[:, 2].astype(np.intp)
-    contrast = fit_levels(logarithms(values), sides, numbers).contrast(1, 0)
+    values, numbers = table[:, 0], table[:, 2].astype(np.intp)
+    sides = np.unique(table[:, 1], return_inverse=True)[1]
+    own = sides < 2
+    contrast = fit_levels(logarithms(values[own]), sides[own], numbers[own]).contrast(1, 0)
+    if not own.all():
+        whole = fit_levels(logarithms(values), sides, numbers)
+        contrast = replace(contrast, noise=max(contrast.noise, whole.noise), freedom=whole.freedom)
     risk = 1 - confidence
     if sequential or contrast.freedom < 1:
         reach = margin(contrast, risk)

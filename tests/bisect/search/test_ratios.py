@@ -85,3 +85,24 @@ def test_blocks_hold_everyone_equally_in_varying_order():
     orders = {shuffled("ab", 2, seed) for seed in range(40)}
     assert len(orders) == 6
     assert all(sorted(order) == list("aabb") for order in orders)
+
+
+def fixed_intervals(noises, trials=400):
+    """Of B over A, whose true ratio is 1, alone and beside the further sides."""
+    chance = random.Random(1)
+    for _ in range(trials):
+        blocks = [[[exp(chance.gauss(0, noise))] for noise in noises] for _ in range(5)]
+        pairs = [block[:2] for block in blocks]
+        yield [ratio(given, 0.95, sequential=False).interval for given in (pairs, blocks)]
+
+
+def test_further_sides_narrow_an_interval_and_keep_its_error_rate():
+    alone, beside = zip(*fixed_intervals([0.05] * 4), strict=True)
+    widths = [sum(log(high / low) for low, high in intervals) for intervals in (alone, beside)]
+    assert widths[1] < 0.92 * widths[0]
+    assert sum(not low <= 1 <= high for low, high in beside) <= 0.06 * len(beside)
+
+
+def test_quiet_further_sides_do_not_pass_for_the_noise_of_a_pair():
+    intervals = [beside for _, beside in fixed_intervals([0.1, 0.1, 0.001, 0.001])]
+    assert sum(not low <= 1 <= high for low, high in intervals) <= 0.12 * len(intervals)
