@@ -4,7 +4,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 
 from ..host import process
@@ -39,7 +39,9 @@ def interleave(runs: Sequence[Callable[[Seat], Sample]], chance: random.Random) 
     began = time.monotonic()
     with ThreadPoolExecutor(len(runs)) as pool:
         try:
-            outcomes = list(pool.map(_SharedSeat.take, seats, runs))
+            futures = [pool.submit(seat.take, run) for seat, run in zip(seats, runs, strict=True)]
+            for future in as_completed(futures):
+                future.result()
         except BaseException:
             process.interrupt_all()
             pool.shutdown()
@@ -47,8 +49,8 @@ def interleave(runs: Sequence[Callable[[Seat], Sample]], chance: random.Random) 
             raise
     scale = (time.monotonic() - began) / sum(seat.active_seconds for seat in seats)
     return [
-        Ended(outcome, seat.active_seconds * scale)
-        for outcome, seat in zip(outcomes, seats, strict=True)
+        Ended(future.result(), seat.active_seconds * scale)
+        for future, seat in zip(futures, seats, strict=True)
     ]
 
 

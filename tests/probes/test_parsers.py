@@ -206,3 +206,20 @@ def test_bounded_stacks_keep_their_total(folded):
 def test_a_complaint_is_the_error_and_not_the_noise_around_it():
     output = MEMLOCK + "a warning\nstdin:1: ERROR: tracepoint not found\n~~~~\n"
     assert complaint(output) == "stdin:1: ERROR: tracepoint not found"
+
+
+@given(st.lists(st.tuples(st.integers(1, 90), COUNTS, st.booleans()), min_size=1, max_size=8))
+def test_sar_and_vmstat_leave_out_what_happened_in_a_pause(steps):
+    steps = [(30, 5, False), *steps]
+    ours = [(time, events) for time, events, paused in steps if not paused]
+    seconds, events = sum(time for time, _ in ours) / 100, sum(events for _, events in ours)
+    pauses = {index for index, (*_, paused) in enumerate(steps) if paused}
+
+    records = sar.parse(sadf_text([(time, 1, 1, events) for time, events, _ in steps]))
+    from_sar = sar.summarise(sar.without_pauses(records, pauses))
+    times, counts = ([0, *accumulate(step[column] for step in steps)] for column in (0, 1))
+    samples = [(t / 100, vmstat.parse(vmstat_text(n))) for t, n in zip(times, counts, strict=True)]
+    from_vmstat = vmstat.summarise(vmstat.without_pauses(samples, {n + 1 for n in pauses}))
+    for readings, name in ((from_sar, "sar.interrupts"), (from_vmstat, "vmstat.interrupts")):
+        assert readings.counters[name].value == events
+        assert readings.timelines[name].seconds[-1] == pytest.approx(seconds)
