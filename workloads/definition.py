@@ -43,6 +43,12 @@ def _text(value: object) -> object:
     return str(value) if isinstance(value, int | float) else value
 
 
+def _no_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("it is a number of runs, such as 8")
+    return value
+
+
 def _regex(value: str) -> str:
     try:
         re.compile(value)
@@ -96,7 +102,7 @@ class Load(Section):
     """A command that runs first, neither measured nor probed."""
     image: str | None = None
     cpus: Cpus | None = None
-    interleave: Annotated[int, Field(ge=1, le=16, strict=True)] = 1
+    interleave: Annotated[int, BeforeValidator(_no_switch), Field(ge=1, le=16)] = 1
     """How many runs may be up at once. Above 1, the command must work in turns: see turns.py."""
 
 
@@ -183,7 +189,10 @@ class Definition(Section):
     def _can_be_up_twice(self) -> Self:
         if self.service and self.load and self.load.interleave > 1:
             if self.reset:
-                raise ValueError("with load.interleave, `reset` would strike the other runs too")
+                raise ValueError(
+                    "with load.interleave, `reset` would strike the other runs too; "
+                    "leave one of the two out"
+                )
             if self.service.ready.port:
                 raise ValueError("with load.interleave, the service must use $OTP_BISECT_PORT")
         return self

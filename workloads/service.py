@@ -104,14 +104,7 @@ class ServiceRunner:
                 turns.give()
             with started.quoted_on_failure():
                 _, ended = timed.span("the load command", process)
-            if not turns.has_begun:
-                raise WorkloadFailed(
-                    "the load command ended without asking for a turn",
-                    hint="with load.interleave it must ask through $OTP_BISECT_TURNS, "
-                    "as loadkit.take_turn() does",
-                    output=process.tail(),
-                )
-            return process.output(), turns.seconds(ended)
+            return process.output(), turns.settle(ended)
 
     def _start_load(
         self, name: str, timed: Timed, stage: Stage, env: Mapping[str, str] | None = None

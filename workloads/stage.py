@@ -127,6 +127,7 @@ def wait_until(
     what: str,
     limit: float,
     *,
+    hint: str = "if it needs longer, raise --time-limit",
     spent: float = 0.0,
     sleep: Callable[[float], object] = time.sleep,
 ) -> None:
@@ -136,11 +137,7 @@ def wait_until(
         while not done():
             waited = time.monotonic() - began
             if waited > limit:
-                raise WorkloadTimedOut(
-                    f"{what} after {limit:g} s",
-                    hint="if it needs longer, raise --time-limit",
-                    output=process.tail(),
-                )
+                raise WorkloadTimedOut(f"{what} after {limit:g} s", hint, process.tail())
             sleep(min(0.001 + waited / 10, 0.025))
     except OutputFlood as flood:
         raise WorkloadFailed(

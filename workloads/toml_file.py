@@ -42,7 +42,7 @@ def _nearest_key(place: Sequence[str]) -> str:
         return f"move {place[-1]} above the first [table]"
     for table, field in Definition.model_fields.items():
         inner = _section_in(field.annotation)
-        if section is Definition and inner and place[-1] in inner.model_fields:
+        if inner and place[-1] in inner.model_fields:
             return f"{place[-1]} belongs under [{table}]"
     return nearest(place[-1], list(section.model_fields))
 

@@ -9,13 +9,20 @@ import select
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import Self
 
 import psutil
 
 from ..host.process import Process
+from .sample import WorkloadFailed
 from .stage import Stage, wait_until
 from .vm import Vm
+
+_HOW = (
+    "with load.interleave, one of its processes must write a line to $OTP_BISECT_TURNS/ask and "
+    "then read one from $OTP_BISECT_TURNS/go, as loadkit.take_turn() does"
+)
 
 
 class Turns:
@@ -46,35 +53,36 @@ class Turns:
         def has_asked_or_ended() -> bool:
             ended = load.poll() is not None
             check()
-            return ended or self._has_question(0)
+            return ended or _holds_a_line(self._ask)
 
-        what = "was still running" if self.has_begun else "had not asked for a turn"
-        wait_until(
-            has_asked_or_ended,
-            load,
-            f"the load command {what}",
-            self._stage.time_limit if self.has_begun else self._stage.start_limit,
-            spent=self._spent,
-            sleep=self._has_question,
+        wait = partial(
+            wait_until, has_asked_or_ended, load, sleep=partial(_holds_a_line, self._ask)
         )
+        if self.has_begun:
+            wait("the load command was still running", self._stage.time_limit, spent=self._spent)
+        else:
+            wait("the load command had not asked for a turn", self._stage.start_limit, hint=_HOW)
         if load.poll() is not None:
             return False
-        self._spent = self.seconds(time.time())
-        os.read(self._ask, select.PIPE_BUF)
+        self._spent = self._seconds(time.time())
+        if os.read(self._ask, select.PIPE_BUF).count(b"\n") > 1 or _holds_a_line(self._go):
+            raise WorkloadFailed("the load command asked again before it had a turn", _HOW)
         return True
 
     def give(self) -> None:
         self._given = time.time()
         os.write(self._go, b"\n")
 
-    def seconds(self, ended: float) -> float:
-        """Of all turns, if the latest ended at this time of day."""
-        return 0.0 if self._given is None else self._spent + ended - self._given
+    def settle(self, ended: float) -> float:
+        """The seconds of all turns, given the time of day at which the generator ended."""
+        if not self.has_begun:
+            raise WorkloadFailed("the load command ended without taking a turn", _HOW)
+        if _holds_a_line(self._go) or _holds_a_line(self._ask):
+            raise WorkloadFailed("the load command did not wait for its turn", _HOW)
+        return self._seconds(ended)
 
-    def _has_question(self, seconds: float) -> bool:
-        waiting = select.poll()
-        waiting.register(self._ask, select.POLLIN)
-        return bool(waiting.poll(seconds * 1000))
+    def _seconds(self, now: float) -> float:
+        return 0.0 if self._given is None else self._spent + now - self._given
 
     def _open_pipe(self, name: str) -> int:
         os.mkfifo(self._folder / name)
@@ -94,6 +102,12 @@ def held_still(vms: Sequence[Vm]) -> Iterator[None]:
                 process.suspend()
                 cleanup.callback(_let_go, process)
         yield
+
+
+def _holds_a_line(pipe: int, patience: float = 0) -> bool:
+    waiting = select.poll()
+    waiting.register(pipe, select.POLLIN)
+    return bool(waiting.poll(patience * 1000))
 
 
 def _let_go(process: psutil.Process) -> None:

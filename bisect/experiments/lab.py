@@ -61,7 +61,7 @@ class Lab:
         self.random = random.Random(plan.seed)
         self._clock = time.monotonic()
         self._cleanup = cleanup
-        self._has_waited = False
+        self._has_waited = self._has_crashed = False
         self._required: list[Side] = []
 
         self.workload = cleanup.enter_context(load_workload(plan.workload))
@@ -279,6 +279,16 @@ class Lab:
             self._has_waited = True
             self.progress.note("Waiting for another otp-bisect to finish a build or a measurement.")
 
+    def _tell_of_crash(self, side: Side, failure: Failure) -> None:
+        if not self._has_crashed:
+            self._has_crashed = True
+            what = f"an interleaved run of {side.label} failed: {failure.message}"
+            self.progress.warn(
+                "\n  ".join([what, *failure.output.splitlines()]),
+                "such blocks are made again, one run at a time; if copies of the workload get in "
+                "each other's way, pass --no-interleave",
+            )
+
     def _try(self, sides: Sequence[Side]) -> None:
         """Run the workload once on each, which shows its mistakes at once, and its metrics."""
         probes = self.instruments.for_judged_runs()
@@ -323,7 +333,9 @@ class Lab:
                     runs.append(run)
                 elif isinstance(run, WorkloadTimedOut):
                     runs.append(self.notebook.runs(side)[-1])
-                elif not isinstance(run, _CRASHES):
+                elif isinstance(run, _CRASHES):
+                    self._tell_of_crash(side, run)
+                else:
                     raise run
         return runs
 

@@ -129,9 +129,18 @@ def test_the_time_limit_counts_a_runs_own_turns_and_all_of_them(restless):
 
 
 @pytest.mark.real
-def test_a_load_that_takes_no_turns_is_refused(restless):
-    with pytest.raises(WorkloadFailed, match="without asking for a turn"):
-        sample_of(released("21.3"), workload=restless("true"))
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("true", "without taking a turn"),
+        ("read -r _ < $OTP_BISECT_TURNS/go", "had not asked for a turn"),
+        ("echo > $OTP_BISECT_TURNS/ask; sleep 1", "did not wait for its turn"),
+        ("for _ in 1 2; do echo > $OTP_BISECT_TURNS/ask; sleep 1; done", "asked again before"),
+    ],
+)
+def test_a_load_that_does_not_keep_to_its_turns_is_refused(restless, command, message):
+    with pytest.raises(WorkloadFailed, match=message):
+        sample_of(released("21.3"), workload=restless(command), time_limit=3)
 
 
 @pytest.mark.parametrize(
@@ -139,7 +148,7 @@ def test_a_load_that_takes_no_turns_is_refused(restless):
     [
         ({"top": 'reset = "true"'}, "`reset` would strike the other runs"),
         ({"service": "ready.port = 8080"}, r"must use \$OTP_BISECT_PORT"),
-        ({"count": "true"}, "load.interleave"),
+        ({"count": "true"}, "load.interleave: it is a number of runs"),
         ({"count": 17}, "load.interleave"),
     ],
 )

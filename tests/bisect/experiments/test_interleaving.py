@@ -61,10 +61,11 @@ def test_a_hunt_compares_only_runs_that_were_up_together_and_resumes(repo):
 
 
 @pytest.mark.real
-def test_a_crash_in_company_is_held_against_nobody(repo, tmp_path):
+def test_a_crash_in_company_is_held_against_nobody(repo):
     # Like a machine with memory for one: it crashes while another run's folder is there.
-    crowded = '[ "$(ls -d "$OTP_BISECT_RUN"/../../run-* | wc -l)" = 1 ] || exit 1'
-    with open_lab(plan_for(repo, crowded), Progress()) as lab:
+    crowded = '[ "$(ls -d "$OTP_BISECT_RUN"/../../run-* | wc -l)" = 1 ] || { echo full; exit 1; }'
+    listener = Listener()
+    with open_lab(plan_for(repo, crowded), listener) as lab:
         sides = [lab.side("21"), lab.side("22")]
         lab.require(sides)
         for _ in range(4):
@@ -72,3 +73,4 @@ def test_a_crash_in_company_is_held_against_nobody(repo, tmp_path):
         assert sum(entry.failed for entry in lab.journal.entries.values()) >= 4
         assert lab.notebook.blocks_of(sides, ()) == 4
         assert lab.ratio(*sides).ratio == pytest.approx(0.5, abs=0.1)
+    assert listener.text.count("exited with status 1\n  full") == 1
