@@ -7,8 +7,9 @@ import subprocess
 import threading
 import time
 import uuid
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -45,6 +46,19 @@ def clear_interruption() -> None:
 def raise_if_interrupted() -> None:
     if _interrupted.is_set():
         raise KeyboardInterrupt
+
+
+@contextmanager
+def thread_pool(workers: int) -> Iterator[ThreadPoolExecutor]:
+    """Whatever is raised in the `with` stops the processes that its threads wait for."""
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            yield pool
+        except BaseException:
+            interrupt_all()
+            pool.shutdown(cancel_futures=True)
+            clear_interruption()
+            raise
 
 
 def host_environment(additions: Mapping[str, str] | None = None) -> dict[str, str]:

@@ -4,7 +4,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from dataclasses import dataclass
 
 from ..host import process
@@ -37,16 +37,10 @@ def interleave(runs: Sequence[Callable[[Seat], Sample]], chance: random.Random) 
     rota = _Rota(chance)
     seats = [_SharedSeat(rota, len(runs) - 1) for _ in runs]
     began = time.monotonic()
-    with ThreadPoolExecutor(len(runs)) as pool:
-        try:
-            futures = [pool.submit(seat.take, run) for seat, run in zip(seats, runs, strict=True)]
-            for future in as_completed(futures):
-                future.result()
-        except BaseException:
-            process.interrupt_all()
-            pool.shutdown()
-            process.clear_interruption()
-            raise
+    with process.thread_pool(len(runs)) as pool:
+        futures = [pool.submit(seat.take, run) for seat, run in zip(seats, runs, strict=True)]
+        for future in as_completed(futures):
+            future.result()
     scale = (time.monotonic() - began) / sum(seat.active_seconds for seat in seats)
     return [
         Ended(future.result(), seat.active_seconds * scale)

@@ -1,7 +1,7 @@
 """Where an experiment's runtimes come from. Nothing is cloned or listed before it is needed."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from functools import cached_property
 
 from ...builds.choose import open_builder
@@ -70,16 +70,10 @@ class Supply:
         """As they finish. A fault of the machine or an interruption stops them all."""
         # Two ends are always wanted together, and a download needs no core of its own.
         downloads = all(side.prebuilt for side in sides)
-        with ThreadPoolExecutor(max(self.jobs, 2 if downloads else 1)) as pool:
-            try:
-                futures = {pool.submit(self._build, side): side for side in sides}
-                for future in as_completed(futures):
-                    yield futures[future], future.result()
-            except BaseException:
-                process.interrupt_all()
-                pool.shutdown(cancel_futures=True)
-                process.clear_interruption()
-                raise
+        with process.thread_pool(max(self.jobs, 2 if downloads else 1)) as pool:
+            futures = {pool.submit(self._build, side): side for side in sides}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
 
     def _builder_of(self, side: Side) -> Builder:
         return self.releases if side.prebuilt else self.builder
