@@ -3,7 +3,6 @@ import socket
 import pytest
 
 from otp_bisect.host.errors import EnvironmentFault
-from otp_bisect.host.owner import OWNER_VARIABLE, marked_processes, own_mark
 from otp_bisect.workloads.sample import WorkloadFailed, WorkloadTimedOut, WrongRuntime
 from support.programs import sample_of, write_files
 from support.real import released
@@ -53,19 +52,13 @@ PAIR = "erl -detached -sname spare && erl -detached -sname main -s server"
 
 
 @pytest.fixture
-def service(tmp_path):
+def service(tmp_path, no_process_left):
     def write(start="erl -s server", more="", request="hello"):
         toml = TOML.format(start=start, more=more, request=request)
         files = {"server.erl": SERVER, "client.py": CLIENT, "workload.toml": toml}
         return str(write_files(tmp_path / "service", files))
 
-    before = own_processes()
-    yield write
-    assert own_processes() <= before
-
-
-def own_processes():
-    return {process.pid for process, mark in marked_processes(OWNER_VARIABLE) if mark == own_mark()}
+    return write
 
 
 @pytest.mark.parametrize("engine", ["native", "docker"])

@@ -7,7 +7,6 @@ import pytest
 
 from otp_bisect.host.engine import open_engine
 from otp_bisect.host.errors import UsageError
-from otp_bisect.host.owner import OWNER_VARIABLE, marked_processes, own_mark
 from otp_bisect.probes.registry import open_probes
 from otp_bisect.workloads.choice import WorkloadChoice
 from otp_bisect.workloads.choose import load_workload
@@ -59,19 +58,13 @@ interleave = {count}
 
 
 @pytest.fixture
-def restless(tmp_path):
+def restless(tmp_path, no_process_left):
     def write(command="sh load.sh", count=3, top="", service="", load=""):
         toml = TOML.format(command=command, count=count, top=top, service=service, load=load)
         files = {"restless.erl": RESTLESS, "load.sh": LOAD, "workload.toml": toml}
         return str(write_files(tmp_path / "service", files))
 
-    before = own_processes()
-    yield write
-    assert own_processes() <= before
-
-
-def own_processes():
-    return {process.pid for process, mark in marked_processes(OWNER_VARIABLE) if mark == own_mark()}
+    return write
 
 
 def interleaved(workload, *parameters, engine="native", probes=(), **options):
