@@ -15,18 +15,21 @@ from simulation_world import (
     ROUGH,
     History,
     Machine,
+    Trouble,
     World,
     drive,
     generate_history,
     read_history,
     with_drop,
+    with_trouble,
 )
 
 from otp_bisect.bisect.search.search import Search
-from otp_bisect.bisect.search.terms import Options
+from otp_bisect.bisect.search.terms import Options, Watched
 
 BUDGET = 4 * 3600
 DEFAULTS = Options()
+KINDS = ("collapse", "crash", "timeout")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,18 @@ class Row:
     machine: Machine
     jobs: int = 1
     budget: float = BUDGET
+    trouble: Trouble | None = None
+    everywhere: bool = False
+    """The trouble is the machine's, and no commit's."""
+
+    @property
+    def has_culprit(self) -> bool:
+        return bool(self.drop or (self.trouble and not self.everywhere))
+
+    @property
+    def has_peers(self) -> bool:
+        """They know one number, and only runs that complete."""
+        return not (self.trouble or self.machine.metrics)
 
 
 ROWS = (
@@ -47,6 +62,12 @@ ROWS = (
     Row("25%, 10% noise, a run costs a build", 0.25, Machine(run_seconds=100), budget=1e6),
     Row("25%, 10% noise, 7 workers", 0.25, Machine(), jobs=7),
     Row("10%, 10% noise, out of time", 0.10, Machine(), budget=1500),
+    *(Row(f"15% of BAD's runs: {kind}", 0.0, Machine(), trouble=Trouble(kind)) for kind in KINDS),
+    *(
+        Row(f"15% of all runs: {kind}", 0.0, Machine(), trouble=Trouble(kind), everywhere=True)
+        for kind in KINDS
+    ),
+    Row("20 metrics, none moved", 0.0, Machine(metrics=19)),
 )
 
 
@@ -59,6 +80,7 @@ class Score:
     runs: int
     seconds: float
     claim: float | None = None
+    all_clear: bool = False
 
 
 def score(world: World, exact: bool, wrong: bool, claim: float | None = None) -> Score:
@@ -67,15 +89,22 @@ def score(world: World, exact: bool, wrong: bool, claim: float | None = None) ->
 
 def ours(history: History, row: Row, seed: int) -> Score:
     """Exact: the culprit and nobody else. Wrong: any commit or range that is not the culprit's."""
-    world, culprit = with_drop(history, row.drop, row.machine, seed)
-    search = Search(world.history.graph, Options(jobs=row.jobs, seed=seed))
+    if row.trouble and row.has_culprit:
+        world, culprit = with_trouble(history, row.trouble, row.machine, seed)
+    else:
+        world, culprit = with_drop(history, row.drop, row.machine, seed)
+        world.trouble = row.trouble
+    watched = tuple(Watched(f"m{number}", "lower") for number in range(row.machine.metrics))
+    search = Search(world.history.graph, Options(watched=watched, jobs=row.jobs, seed=seed))
     outcome = drive(search, world, row.budget)
-    if not row.drop:
-        return score(world, outcome.verdict == "no-regression", bool(outcome.culprits))
+    all_clear = outcome.verdict == "no-regression"
+    if not row.has_culprit:
+        return replace(score(world, all_clear, bool(outcome.culprits)), all_clear=all_clear)
     runtimes = world.history.runtimes
     right = [runtimes[culprit] in map(runtimes.get, c.candidates) for c in outcome.culprits]
     claim = min((c.probability for c in outcome.culprits), default=None)
-    return score(world, outcome.verdict == "culprit" and all(right), not all(right), claim)
+    exact = outcome.verdict == "culprit" and all(right)
+    return replace(score(world, exact, not all(right), claim), all_clear=all_clear)
 
 
 def git_bisect(peer: GitBisect, history: History, row: Row, seed: int) -> Score:
@@ -108,7 +137,9 @@ def print_row(row: Row, method: str, scores: Sequence[Score]) -> None:
 def print_remarks(results: dict[Row, list[Score]]) -> None:
     print()
     for row, scores in results.items():
-        if not row.drop:
+        if row.has_culprit:
+            print(f"{row.name}: {sum(s.all_clear for s in scores)} hunts gave a false all-clear.")
+        else:
             print(f"{row.name}: 2 builds in {fmean(s.builds == 2 for s in scores):.1%} of hunts.")
         if row.jobs > 1:
             rounds = dict(sorted(Counter(s.rounds for s in scores).items()))
@@ -147,7 +178,7 @@ def main() -> None:
         if seeds:
             results[row] = [ours(history, row, seed) for seed in seeds]
             print_row(row, "otp-bisect", results[row])
-        if peer_seeds and row.jobs == 1 and row.budget >= BUDGET:
+        if peer_seeds and row.jobs == 1 and row.budget >= BUDGET and row.has_peers:
             print_row(row, "git bisect", [git_bisect(bisect, history, row, s) for s in peer_seeds])
             if row.drop:
                 scores = [git_bayesect(bayesect, history, row, s) for s in peer_seeds]

@@ -3,10 +3,11 @@
 import csv
 import math
 import random
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from otp_bisect.bisect.search.graph import Graph
 from otp_bisect.bisect.search.search import Search
@@ -117,9 +118,23 @@ class Machine:
     """The standard deviation of each binary's fixed offset."""
     run_seconds: float = 1.0
     build_seconds: float = 100.0
+    time_limit: float = 30.0
+    """What a run costs that times out."""
+    metrics: int = 0
+    """Further metrics, each with noise of its own, which no commit moves."""
 
 
 ROUGH = Machine(drift=0.2, slow_share=0.05)
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """What befalls a share of the runs of some commits."""
+
+    kind: Literal["collapse", "crash", "timeout"]
+    share: float = 0.15
+    commits: Container[str] | None = None
+    """None: all, so that it is the machine's."""
 
 
 @dataclass
@@ -132,7 +147,9 @@ class World:
     machine: Machine
     seed: int
     broken: Iterable[str] = ()
+    trouble: Trouble | None = None
     runs: int = 0
+    timeouts: int = 0
     rounds: int = 0
     offsets: dict[str, float] = field(default_factory=dict)
 
@@ -147,7 +164,9 @@ class World:
 
     @property
     def seconds(self) -> float:
-        return self.rounds * self.machine.build_seconds + self.runs * self.machine.run_seconds
+        machine = self.machine
+        running = (self.runs - self.timeouts) * machine.run_seconds
+        return self.rounds * machine.build_seconds + running + self.timeouts * machine.time_limit
 
     def build(self, *commits: str) -> None:
         """One round of builds. A runtime is only ever built once."""
@@ -168,6 +187,21 @@ class World:
         speed *= self.offsets[self.history.runtimes[commit]]
         return speed * max(chance.gauss(1, machine.noise), 0.01)
 
+    def observe(self, commit: str) -> Observation:
+        """A run with its trouble, if any, and its further metrics."""
+        machine, chance, trouble = self.machine, self._chance, self.trouble
+        value = self.run(commit)
+        prone = trouble and (trouble.commits is None or commit in trouble.commits)
+        kind = trouble.kind if trouble and prone and chance.random() < trouble.share else None
+        if kind == "crash":
+            return Observation(commit, None, machine.run_seconds, crashed=True)
+        if kind == "timeout":
+            self.timeouts += 1
+            return Observation(commit, None, machine.time_limit)
+        value = value / 10 if value and kind else value
+        others = {f"m{n}": chance.lognormvariate(0, machine.noise) for n in range(machine.metrics)}
+        return Observation(commit, value, machine.run_seconds, others=others)
+
 
 def with_drop(history: History, drop: float, machine: Machine, seed: int) -> tuple[World, str]:
     """A world with one culprit at a random place, and that culprit."""
@@ -175,6 +209,16 @@ def with_drop(history: History, drop: float, machine: Machine, seed: int) -> tup
     slow = history.descendants(culprit) if drop else set()
     world = World(history.marked(slow), lambda c: 1 - drop * (c in slow), machine, seed)
     return world, culprit
+
+
+def with_trouble(
+    history: History, trouble: Trouble, machine: Machine, seed: int
+) -> tuple[World, str]:
+    """A world in which the trouble starts at a random place, and that culprit."""
+    culprit = random.Random(f"culprit {seed}").choice(history.suspects)
+    prone = history.descendants(culprit)
+    trouble = replace(trouble, commits=prone)
+    return World(history.marked(prone), lambda _: 1.0, machine, seed, trouble=trouble), culprit
 
 
 def drive(search: Search, world: World, budget: float = math.inf) -> Outcome:
@@ -187,7 +231,5 @@ def drive(search: Search, world: World, budget: float = math.inf) -> Outcome:
                 else:
                     search.built(commit, world.machine.build_seconds)
         else:
-            seconds = world.machine.run_seconds
-            block = [Observation(commit, world.run(commit), seconds) for commit in action.revisions]
-            search.observe(block, action.purpose)
+            search.observe([world.observe(commit) for commit in action.revisions], action.purpose)
     return action.outcome

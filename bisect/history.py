@@ -12,6 +12,7 @@ from ..host.errors import UsageError
 from . import refs
 from .details import Describer
 from .result import Commit, CommitDetails, End
+from .undoing import Undoing, find_undoing
 
 COMMIT_LIMIT = 200_000
 
@@ -47,6 +48,8 @@ class History(Protocol):
     def commits(self, revisions: Iterable[str]) -> dict[str, Commit]: ...
 
     def details(self, revision: str, bad: str) -> CommitDetails | None: ...
+
+    def undoing(self, revision: str, bad: str, since: str | None = None) -> Undoing: ...
 
 
 def check_order(history: History, good: End, bad: End) -> None:
@@ -125,6 +128,9 @@ class GitHistory:
 
     def details(self, revision: str, bad: str) -> CommitDetails:
         return Describer(self.source.git, self.source.web_url).details(revision, bad)
+
+    def undoing(self, revision: str, bad: str, since: str | None = None) -> Undoing:
+        return find_undoing(self.source.git, revision, bad, since)
 
     def _walk(self, good: End, bad: End, *options: str) -> list[str]:
         """Oldest first."""

@@ -8,7 +8,7 @@ import hashlib
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
@@ -18,6 +18,7 @@ from pydantic import Field, ValidationError
 from ..host.errors import EnvironmentFault, UsageError
 from ..host.model import Model
 from ..probes.readings import ProbeStatus, Readings
+from ..workloads.sample import Report
 from .result import Build, Run
 
 FORMAT = 1
@@ -53,7 +54,17 @@ class Entry(Model):
     probes: list[str] = Field(default_factory=list)
     probe_failures: list[ProbeStatus] = Field(default_factory=list)
     failed: bool = False
-    """It crashed, and so is no sample."""
+    """It gave no metrics. If the run is judged, it crashed; else the fault may be the machine's."""
+    report: Report | None = None
+    """Of a trial."""
+    time_limit: float | None = None
+    """The one that it ran into."""
+    given_up: bool = False
+    """That limit came from the earlier runs, and was shorter than the workload's."""
+
+    @property
+    def is_complete(self) -> bool:
+        return not (self.failed or self.run.timed_out)
 
 
 class Journal:
@@ -92,6 +103,16 @@ class Journal:
                 (self._series, entry.model_dump_json(), packed),
             ).lastrowid
         self.entries[number or 0] = entry
+
+    def set_aside(self, numbers: Iterable[int]) -> None:
+        """These runs turned out to be spoilt by the machine, and are no longer judged."""
+        with self._transaction() as database:
+            for number in numbers:
+                entry = self.entries[number]
+                run = entry.run.model_copy(update={"judged": False})
+                self.entries[number] = entry = entry.model_copy(update={"run": run})
+                text = entry.model_dump_json()
+                database.execute("UPDATE runs SET entry = ? WHERE id = ?", (text, number))
 
     def record_fact(self, name: str, value: object) -> None:
         """Keep a decision that a resumed experiment has to follow."""

@@ -9,6 +9,7 @@ from ..builds.installed import origin
 from .history import Parents, check_order
 from .refs import check_name
 from .result import Commit, End
+from .undoing import Undoing
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,9 @@ class ReleaseHistory:
 
     def details(self, revision: str, bad: str) -> None:
         return None
+
+    def undoing(self, revision: str, bad: str, since: str | None = None) -> Undoing:
+        return Undoing()
 
     def _line(self, good: End, bad: End) -> list[str]:
         versions = self.builder.versions()

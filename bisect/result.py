@@ -20,6 +20,8 @@ SIZE_LIMIT = 256 * 1024 * 1024
 
 Verdict = Literal["culprit", "range", "no-regression", "inconclusive"]
 Purpose = Literal["trial", "search", "confirmation", "revert", "diagnosis", "remedy", "comparison"]
+TroubleKind = Literal["crashed", "timed_out", "collapsed"]
+Judgement = Literal["worse", "better", "same", "undecided"]
 
 
 class Ratio(Model):
@@ -27,6 +29,41 @@ class Ratio(Model):
     """Bad over good. Null when good is zero."""
     interval: tuple[float, float | None] | None = None
     """At the result's confidence. A null upper end is unbounded."""
+
+
+class RunCounts(Model):
+    runs: int = 0
+    crashed: int = 0
+    """Or left their work undone."""
+    timed_out: int = 0
+    collapsed: int = 0
+    """Completed, but far worse than is usual."""
+
+
+class Trouble(Model):
+    """How the runs of two subjects ended."""
+
+    good: RunCounts
+    bad: RunCounts
+    worse: TroubleKind | None = None
+    """The kind of which the bad side has clearly more. That is a regression."""
+    largest_unexcluded_rate: float | None = None
+    """How far the bad side's share of all such runs may exceed the good side's."""
+
+
+class MetricChange(Ratio):
+    metric: str
+    subject: str | None = None
+    """In a comparison or a sweep, the side that has it."""
+
+
+class Change(Ratio):
+    """Between two subjects."""
+
+    metric: str | None = None
+    """Of the ratio. Null for the result's metric."""
+    trouble: Trouble | None = None
+    """Set when it is how runs end that got worse, and not the metric."""
 
 
 class Commit(Model):
@@ -67,16 +104,26 @@ class RevertTest(Model):
     against_good: Ratio | None = None
     recovered: float | None = None
     """The share of the whole loss that came back: 1 is all of it."""
+    wins_back: bool | None = None
+    """Whether that is most of the culprit's own loss. Null when neither was shown."""
     note: str = ""
+    trouble: Trouble | None = None
+    """For a culprit that brings trouble: BAD without it (as `good`) against BAD."""
 
 
-class Culprit(Ratio):
+class Culprit(Change):
     first_bad: str
     last_good: str
     candidates: list[str]
     """Every commit that it may still be."""
     probability: float
-    """That the step lies among the candidates."""
+    """That the step lies among the candidates. In a comparison or a sweep, that there is one."""
+    confirmed: bool = True
+    """False when time ran out before fresh runs bore it out."""
+    mended: bool = False
+    """BAD no longer has this loss. Such culprits come last."""
+    standing: Literal["revert", "finding", "later-revisions"] | None = None
+    """What shows that BAD still has this loss. Null if that was not needed, or not done."""
     gradual: bool = False
     """A slide over the candidates, not one step among them."""
     confirmation: Ratio | None = None
@@ -113,6 +160,10 @@ class Subject(Model):
     """On the result's metric, over GOOD or the first side."""
     metrics: dict[str, Ratio] = Field(default_factory=dict)
     """The same for every metric."""
+    judgement: Judgement | None = None
+    """In a comparison or a sweep: against the first side, all things considered."""
+    trouble: Trouble | None = None
+    """The same for how its runs ended."""
 
 
 class Run(Model):
@@ -176,7 +227,7 @@ class Remedy(Model):
     """BAD (as `good`) against BAD with the flags (as `bad`)."""
 
 
-class Step(Ratio):
+class Step(Change):
     """A change between two neighbours of a sweep."""
 
     before: str
@@ -236,8 +287,16 @@ class Result(Model):
     unit: str = ""
     better: Direction
     overall: Ratio
+    trouble: Trouble | None = None
+    """How the runs of the two sides of `overall` ended."""
+    main_metric: MetricChange | None = None
+    """When `metric` is another that got worse: the one that was to be judged, and its change."""
+    also_worse: list[MetricChange] = Field(default_factory=list)
+    """Further metrics that are clearly worse."""
+    also_changed: list[MetricChange] = Field(default_factory=list)
+    """Further metrics that clearly moved, and whose names do not tell which way is better."""
     culprits: list[Culprit] = Field(default_factory=list)
-    """Largest effect first."""
+    """Largest effect first, but those that were mended last."""
     findings: list[Finding] = Field(default_factory=list)
     cost: Cost
     started: datetime | None = None

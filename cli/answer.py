@@ -28,6 +28,8 @@ def show_answer(result: Result, folder: Path) -> None:
     colour = "red" if result.regression else "green"
     colour = "yellow" if result.verdict == "inconclusive" else colour
     console().print(text(wording.headline(result), f"bold {colour}"))
+    for line in wording.basis(result):
+        console().print(text(line))
     say()
     if result.kind in ("compare", "sweep"):
         _show_subjects(result)
@@ -73,7 +75,7 @@ def _rows(result: Result, folder: Path) -> Iterator[Row]:
 def _culprit(result: Result, culprit: Culprit) -> Iterator[Row]:
     noun = wording.revision_noun(result)
     if len(result.culprits) > 1:
-        yield "step", f"{result.metric} {wording.moved(culprit)}"
+        yield "mended" if culprit.mended else "step", wording.effect(result, culprit)
     yield "last good", sentences.measured_names(result, culprit)[0]
     if len(culprit.candidates) > 1:
         yield "known bad", short(culprit.first_bad)
@@ -84,7 +86,8 @@ def _culprit(result: Result, culprit: Culprit) -> Iterator[Row]:
             yield "", f"and {count(len(culprit.candidates) - _LISTED, f'more {noun}')}"
         return
     details = culprit.details
-    yield "first bad", f"{culprit.first_bad} {one_line(details.subject, 90) if details else ''}"
+    subject = one_line(details.subject, 90) if details else ""
+    yield "first bad" if culprit.confirmed else "suspect", f"{culprit.first_bad} {subject}"
     if details and noun == "commit":
         facts = [
             details.author,
@@ -93,11 +96,15 @@ def _culprit(result: Result, culprit: Culprit) -> Iterator[Row]:
             f"first in {details.first_release}" if details.first_release else "",
         ]
         yield "", ", ".join(filter(None, facts))
-    if culprit.confirmation and culprit.confirmation.ratio is not None:
+    if culprit.trouble and culprit.confirmed:
+        yield "confirmed", f"on fresh runs; in all, {wording.effect(result, culprit)}"
+    elif culprit.confirmation and wording.direction(culprit.confirmation):
         level = wording.share_of(culprit.confirmation, short(culprit.last_good))
         yield "confirmed", f"{level}, on fresh runs"
     if culprit.revert and (reverted := _revert(result, culprit.revert)):
         yield "revert", reverted
+    if lasts := sentences.standing(result, culprit):
+        yield "lasts", lasts
     for fix in details.possible_fixes[:1] if details else []:
         release = f", first in {fix.first_release}" if fix.first_release else ""
         yield "possible fix", f"{short(fix.id)} {one_line(fix.subject, 90)}{release}"
@@ -107,6 +114,8 @@ def _revert(result: Result, revert: RevertTest) -> str:
     good, bad = wording.ends(result)
     if revert.outcome != "measured":
         return _NOT_REVERTED.get(revert.outcome, "").format(bad=bad)
+    if revert.trouble:
+        return sentences.trouble_without(result, revert.trouble)
     level = f"without it, {bad} measured {wording.share_of(revert.against_good, good)}"
     if revert.recovered is None:
         return level
@@ -138,10 +147,12 @@ def _has_ratio(subject: Subject, subjects: list[Subject]) -> bool:
 
 def _mark(result: Result, subject: Subject) -> Text:
     if result.kind == "compare":
-        word = wording.judgement(subject.against_good, result.better)
+        word = wording.judged(result, subject)
         return text(word, "red" if word == "worse" else "green")
     step = next((step for step in result.steps if step.after == subject.id), None)
     if step is None:
         return text("")
     size = "" if step.ratio is None else f"{wording.signed(step.ratio)}, "
+    if step.trouble or step.metric:
+        size = f"{wording.effect(result, step)}, "
     return text(f"{size}worse", "red") if step.worse else text(f"{size}better", "green")

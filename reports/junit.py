@@ -52,16 +52,17 @@ def _add(parent: ElementTree.Element, tag: str, **values: object) -> ElementTree
 
 
 def _cases(result: Result) -> Iterator[_Case]:
-    headline = wording.headline(result)
+    headline = " ".join([wording.headline(result), *wording.basis(result)])
     tone = sentences.status(result)[1]
+    judged = result.main_metric.metric if result.main_metric else result.metric
     if result.regression or tone == "worse":
-        yield _Case(result.metric, "failure", headline)
+        yield _Case(judged, "failure", headline)
     else:
         unjudged = tone in ("unsure", "neutral")
-        yield _Case(result.metric, "skipped" if unjudged else "passed", headline)
+        yield _Case(judged, "skipped" if unjudged else "passed", headline)
 
     for step in result.steps:
         before, after = (wording.label_of(result, name) for name in (step.before, step.after))
-        message = f"{result.metric} {wording.moved(step)}. {step.command}"
-        name = f"{result.metric}: {before} to {after}"
+        message = f"{wording.effect(result, step)}. {step.command}"
+        name = f"{judged}: {before} to {after}"
         yield _Case(name, "failure" if step.worse else "passed", message)

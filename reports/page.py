@@ -10,6 +10,7 @@ from ..bisect.result import Result, Subject
 from . import charts, counters, links, samples, sentences, wording
 from .evidence import MOST_DIAGNOSES, exhibits
 from .trend import trend
+from .trouble import trouble_change
 
 _DIFF_LINES, _DIFF_CHARACTERS, _DIFF_LINE_LENGTH = 1500, 80_000, 300
 
@@ -56,6 +57,7 @@ def _render(template: str, result: Result, **values: object) -> str:
     )
     environment.filters.update(link=links.link, prose=_prose, breakable=_breakable, diff=_diff)
     environment.globals.update(w=wording, s=sentences, counters=counters, result=result)
+    environment.globals.update(trouble_change=trouble_change)
     page = environment.get_template(template)
     return page.render(trend=trend(result), noun=wording.revision_noun(result), **values) + "\n"
 

@@ -1,8 +1,9 @@
 """What the page, the summary and the test report all say below the headline."""
 
-from ..bisect.result import Culprit, Diagnosis, Finding, Night, Remedy, Result, Subject
+from ..bisect.result import Culprit, Diagnosis, Finding, Night, Remedy, Result, Subject, Trouble
 from . import wording
 from .samples import along_history, measured_pair
+from .trouble import struck
 
 _NIGHTS = {
     "baseline": ("First baseline", "neutral"),
@@ -35,13 +36,16 @@ def status(result: Result) -> tuple[str, str]:
         if result.regression or any(step.worse for step in result.steps):
             return ("A side is worse" if result.kind == "compare" else "Regression"), "worse"
     elif result.verdict == "culprit":
-        return ("Culprits found" if len(result.culprits) > 1 else "Culprit found"), "worse"
+        several = sum(not culprit.mended for culprit in result.culprits) > 1
+        return ("Culprits found" if several else "Culprit found"), "worse"
     elif result.verdict == "range":
         return "Regression in a range", "worse"
     elif result.regression:
         return "Regression, not located", "worse"
     if result.verdict == "inconclusive":
         return "Inconclusive", "unsure"
+    if result.also_worse:
+        return f"No regression in {wording.one_line(result.metric, 40)}", "fine"
     if wording.counted(result, result.overall) == "better":
         return "Improvement", "better"
     return "No regression found", "fine"
@@ -72,20 +76,42 @@ def sentence(text: str) -> str:
 
 def culprit_heading(result: Result, culprit: Culprit) -> str:
     noun = wording.revision_noun(result)
+    if culprit.mended:
+        return "An earlier loss, since mended"
     if culprit.gradual:
         return f"A slide over {wording.count(len(culprit.candidates), noun)}"
     if len(culprit.candidates) > 1:
         return f"One of {wording.count(len(culprit.candidates), noun)}"
-    return f"First bad {noun}"
+    return f"First bad {noun}" if culprit.confirmed else f"Suspected {noun}"
 
 
 def confirmation(result: Result, culprit: Culprit) -> str:
     after, before = wording.short(culprit.first_bad), wording.short(culprit.last_good)
+    if not culprit.confirmed:
+        return f"Time ran out before fresh runs set {after} apart from {before}."
+    if culprit.trouble:
+        return f"On fresh runs alone, clearly more of them went wrong on {after} than on {before}."
     if culprit.confirmation is None:
         return f"{after} was not measured against {before} on fresh runs."
-    moved = wording.moved(culprit.confirmation)
+    metric, moved = culprit.metric or result.metric, wording.moved(culprit.confirmation)
     before, after = measured_names(result, culprit)
-    return f"On fresh runs alone, {result.metric} {moved} from {before} to {after}."
+    return f"On fresh runs alone, {metric} {moved} from {before} to {after}."
+
+
+def standing(result: Result, culprit: Culprit) -> str:
+    """Why the loss is taken to last up to BAD, where no revert shows it."""
+    bad, noun = wording.ends(result)[1], wording.revision_noun(result)
+    if culprit.standing == "finding":
+        return f"{bad} shows the same finding as this {noun}"
+    if culprit.standing == "later-revisions":
+        return f"the later {noun}s that were measured, at even steps up to {bad}, all have the loss"
+    return ""
+
+
+def trouble_without(result: Result, trouble: Trouble) -> str:
+    """Of a revert test."""
+    bad, without, with_it = wording.ends(result)[1], struck(trouble.good), struck(trouble.bad)
+    return f"without it, {without} runs of {bad} went wrong, against {with_it}"
 
 
 def measured_names(result: Result, culprit: Culprit) -> list[str]:
@@ -111,6 +137,8 @@ def revert(result: Result, culprit: Culprit) -> str:
         # What git or the compiler printed follows the first line, and is shown with the runtime.
         why = "" if test.outcome == "does-not-apply" else test.note.partition("\n")[0]
         return f"{_UNTESTED_REVERT[test.outcome].format(bad)} {sentence(why)}".strip()
+    if test.trouble:
+        return sentence(trouble_without(result, test.trouble))
     text = f"With the culprit reverted, {bad} measured {wording.share_of(test.against_good, good)}"
     if test.recovered is not None:
         share = wording.percent(test.recovered)
@@ -132,6 +160,8 @@ def unexplained(result: Result) -> str:
         return ""
     if any("diagnosis" in note for note in cut_short(result)):
         return "No cause has been found yet: the budget ran out before every probe had its turn."
+    if any(culprit.trouble for culprit in result.culprits[:1]):
+        return "No cause was sought: the probes watch single runs, and only some runs go wrong."
     if not any(diagnosis.counters for diagnosis in result.diagnoses):
         return "No probe readings were compared, so this report cannot say why it changed."
     text = "Nothing that the probes measured explains the change."
@@ -149,18 +179,22 @@ def pair(result: Result, diagnosis: Diagnosis) -> tuple[str, str]:
 def choice(result: Result) -> str:
     """For a sweep: what to move to, and what to pass over."""
     stops = along_history(result) if result.kind == "sweep" else []
+    if result.verdict == "inconclusive":
+        return ""
     levels = [(stop, stop.against_good) for stop in stops[1:]]
     known = [(stop, level) for stop, level in levels if level and level.ratio and level.interval]
     if not known:
         return ""
     first = wording.short(stops[0].label)
-    worse = [stop for stop, level in known if wording.counted(result, level) == "worse"]
-    fit = [(stop, level) for stop, level in known if stop not in worse]
-    if not fit:
+    worse = [stop for stop, _ in known if wording.judged(result, stop) == "worse"]
+    fit = [(s, level) for s, level in known if s not in worse and s.judgement != "undecided"]
+    if len(worse) == len(known):
         return f"Each one that was measured after {first} is worse than it."
-    newest, level = fit[-1]
-    text = f"The newest that was not shown to be worse than {first} is "
-    text += f"{wording.short(newest.label)}, at {wording.change(level)}."
+    text = f"None was shown to be as good as {first}."
+    for newest, level in fit[-1:]:
+        shown = "shown to be no worse" if newest.judgement else "not shown to be worse"
+        text = f"The newest that was {shown} than {first} is "
+        text += f"{wording.short(newest.label)}, at {wording.change(level)}."
     names = [wording.short(stop.label) for stop in worse[:8]]
     names += [f"{len(worse) - 8} more"] if len(worse) > 8 else []
     return f"{text} Worse than {first}: {wording.listed(names)}." if worse else text

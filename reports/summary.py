@@ -19,7 +19,8 @@ def _more(items: Sized, shown: int) -> str:
 
 def _lead(result: Result) -> Iterator[str]:
     yield f"## {sentences.status(result)[0]}: {text(sentences.title(result))}"
-    yield text(wording.headline(result))
+    yield text(wording.headline(result), 2000)
+    yield from map(text, wording.basis(result))
     yield text(sentences.choice(result))
     yield from (prose(sentence(line)) for line in (result.reason, result.hint))
     yield bullets(prose(sentence(note)) for note in result.notes[:8])
@@ -47,15 +48,17 @@ def _culprit(result: Result, culprit: Culprit) -> Iterator[str]:
         yield f"{linked(culprit.first_bad, details.url)} {text(details.subject, 200)}"
         yield from _details(details)
     elif len(culprit.candidates) <= 1:
-        yield f"First bad: {code(culprit.first_bad)}"
+        yield f"{'First bad' if culprit.confirmed else 'Suspect'}: {code(culprit.first_bad)}"
     else:
         yield f"Known bad: {code(culprit.first_bad)}"
     yield f"Last good: {code(culprit.last_good)}"
-    yield f"Effect: {text(result.metric)} {wording.moved(culprit)}"
+    yield f"Effect: {text(wording.effect(result, culprit))}"
     yield f"Probability: {wording.probability(culprit.probability)}"
     yield text(sentences.confirmation(result, culprit))
     if culprit.revert:
         yield prose(sentences.revert(result, culprit))
+    if lasts := sentences.standing(result, culprit):
+        yield text(sentence(lasts))
 
 
 def _details(details: CommitDetails) -> Iterator[str]:
@@ -116,7 +119,7 @@ def _steps(result: Result) -> Iterator[str]:
     for step in result.steps[:20]:
         before, after = (wording.label_of(result, name) for name in (step.before, step.after))
         verdict = "Worse" if step.worse else "Better"
-        yield text(f"{verdict} from {before} to {after}: {result.metric} {wording.moved(step)}.")
+        yield text(f"{verdict} from {before} to {after}: {wording.effect(result, step)}.")
         yield block(step.command[:1000], "sh") if step.command else ""
     yield _more(result.steps, 20)
 

@@ -31,18 +31,46 @@ from .phrases import (
     signed,
     signed_beside,
 )
+from .trouble import rests_on, trouble_change
 
 if TYPE_CHECKING:
-    from ..bisect.result import Culprit, Ratio, Remedy, Result
+    from ..bisect.result import Change, Culprit, MetricChange, Ratio, Remedy, Result, Subject
 
 __all__ = [
-    "best_remedy", "change", "change_interval", "count", "counted", "direction", "duration", "ends",
-    "factor", "headline", "judgement", "label_of", "listed", "moved", "number", "one_line",
-    "percent", "percent_up", "place", "printable", "probability", "ratio", "revision_noun",
-    "share_of", "short", "signed", "signed_beside",
+    "basis",
+    "best_remedy",
+    "change",
+    "change_interval",
+    "count",
+    "counted",
+    "direction",
+    "duration",
+    "effect",
+    "ends",
+    "factor",
+    "headline",
+    "judged",
+    "judgement",
+    "label_of",
+    "listed",
+    "moved",
+    "number",
+    "one_line",
+    "percent",
+    "percent_up",
+    "place",
+    "printable",
+    "probability",
+    "ratio",
+    "revision_noun",
+    "share_of",
+    "short",
+    "signed",
+    "signed_beside",
 ]  # fmt: skip
 
-_NAMED_IN_HEADLINE = 3
+_NAMED_IN_HEADLINE, _METRICS_IN_HEADLINE = 3, 6
+_USUAL_MIN_CHANGE = 0.03
 
 
 def counted(result: Result, measured: Ratio | None) -> str:
@@ -51,6 +79,36 @@ def counted(result: Result, measured: Ratio | None) -> str:
         large = abs(measured.ratio - 1) >= result.setup.min_change
         return judgement(measured, result.better) if large else ""
     return ""
+
+
+def judged(result: Result, subject: Subject) -> str:
+    """`better`, `worse` or nothing, against the first side."""
+    if subject.judgement is None:
+        return counted(result, subject.against_good)
+    return subject.judgement if subject.judgement in ("better", "worse") else ""
+
+
+def effect(result: Result, measured: Change) -> str:
+    """throughput fell by 48% (45% to 51%), or: 9 of 60 runs crashed, against 0 of 60"""
+    if measured.trouble:
+        return trouble_change(measured.trouble)
+    return f"{measured.metric or result.metric} {moved(measured)}"
+
+
+def basis(result: Result) -> list[str]:
+    """What belongs right under the headline."""
+    lines = []
+    if main := result.main_metric:
+        lines.append(
+            f"No loss was shown in {main.metric}, at {change(main)}, "
+            f"but {result.metric} is clearly worse, so this result is about {result.metric}."
+        )
+    if result.also_changed:
+        moves = _metric_changes(result, result.also_changed)
+        lines.append(f"Changed too, for better or worse: {moves}.")
+    if result.verdict == "no-regression" and result.trouble:
+        lines.append(rests_on(result.trouble))
+    return [one_line(line) for line in lines]
 
 
 def revision_noun(result: Result) -> str:
@@ -76,10 +134,11 @@ def place(culprit: Culprit, noun: str = "commit") -> str:
         return f"gradually over the {amount} {stretch}"
     if len(culprit.candidates) > 1:
         return f"at one of the {amount} {stretch}"
+    probably = "" if culprit.confirmed else "probably "
     if noun == "release":
-        return f"between releases {culprit.last_good} and {culprit.first_bad}"
+        return f"{probably}between releases {culprit.last_good} and {culprit.first_bad}"
     subject = one_line(culprit.details.subject, 90) if culprit.details else ""
-    return f"at commit {short(culprit.first_bad)}" + (f" “{subject}”" if subject else "")
+    return f"{probably}at commit {short(culprit.first_bad)}" + (f" “{subject}”" if subject else "")
 
 
 def best_remedy(result: Result) -> Remedy | None:
@@ -97,18 +156,47 @@ def best_remedy(result: Result) -> Remedy | None:
 
 def headline(result: Result) -> str:
     """What changed, by how much, where, how surely, and the remedy that was tested."""
-    if result.kind == "compare":
-        return one_line(_comparison(result) + ".")
-    if result.kind == "sweep":
-        return one_line(_sweep(result) + ".")
-    if result.kind == "nightly":
-        return one_line(_night(result) + ".")
-    return one_line(_hunt(result) + ".")
+    said = {"compare": _comparison, "sweep": _sweep, "nightly": _night}.get(result.kind, _hunt)
+    return one_line(f"{said(result)}.{_raised_threshold(result)}{_also_worse(result)}")
 
 
-def _opening(metric: str) -> str:
+def _raised_threshold(result: Result) -> str:
+    least = result.setup.min_change
+    if result.verdict != "no-regression" or least <= _USUAL_MIN_CHANGE:
+        return ""
+    return f" Only a loss of {percent(least)} or more counts (--min-change)."
+
+
+def _also_worse(result: Result) -> str:
+    parts = [_metric_changes(result, result.also_worse)] if result.also_worse else []
+    is_said = any(culprit.trouble for culprit in result.culprits) or _is_about_trouble(result)
+    if result.trouble and result.trouble.worse and not is_said:
+        parts.append(trouble_change(result.trouble))
+    opening = "Also worse" if result.regression else "But clearly worse"
+    return f" {opening}: {'; '.join(parts)}." if parts else ""
+
+
+def _metric_changes(result: Result, changes: list[MetricChange]) -> str:
+    def one(item: MetricChange) -> str:
+        size = "from zero" if item.ratio is None else signed(item.ratio)
+        where = f" with {label_of(result, item.subject)}" if item.subject else ""
+        return f"{item.metric} ({size}{where})"
+
+    more = len(changes) - _METRICS_IN_HEADLINE
+    return listed([*map(one, changes[:_METRICS_IN_HEADLINE]), *[f"{more} more"] * (more > 0)])
+
+
+def _is_about_trouble(result: Result) -> bool:
+    """Of a regression that has no culprit to say so."""
+    if not (result.trouble and result.trouble.worse and result.regression):
+        return False
+    return not result.culprits and counted(result, result.overall) != "worse"
+
+
+def _opening(sentence: str) -> str:
     # A name such as `bpftrace.madvise.calls` or `rss` is typed as it stands, so it keeps its case.
-    return metric.capitalize() if metric in ("throughput", "time", "latency", "memory") else metric
+    is_word = sentence.partition(" ")[0] in ("throughput", "time", "latency", "memory")
+    return sentence[0].upper() + sentence[1:] if is_word else sentence
 
 
 def _span(result: Result) -> str:
@@ -116,24 +204,31 @@ def _span(result: Result) -> str:
 
 
 def _hunt(result: Result) -> str:
-    metric = _opening(result.metric)
     if result.culprits:
         first, *others = result.culprits
-        sentence = f"{metric} {moved(first)} {place(first, revision_noun(result))}"
-        sentence += f", with a probability of {probability(first.probability)}"
-        if others:
-            sentence += f", and got worse in {count(len(others), 'more place')}"
+        where = place(first, revision_noun(result))
+        if first.trouble:
+            sentence = f"More runs go wrong {where}: {effect(result, first)} before"
+            sentence += f". It lies there with a probability of {probability(first.probability)}"
+        else:
+            sentence = f"{_opening(effect(result, first))} {where}"
+            sentence += f", with a probability of {probability(first.probability)}"
+        if standing := sum(not other.mended for other in others):
+            sentence += f", and got worse in {count(standing, 'more place')}"
         return sentence + _tested_remedy(result)
     if result.regression:
         located = f"but the {revision_noun(result)} that caused it has not been found"
-        return f"{metric} {moved(result.overall)} {_span(result)}, {located}" + (
-            _tested_remedy(result)
-        )
+        if result.trouble and _is_about_trouble(result):
+            good, bad = ends(result)
+            return f"On {bad}, {trouble_change(result.trouble)} on {good}, {located}"
+        loss = _opening(f"{result.metric} {moved(result.overall)}")
+        return f"{loss} {_span(result)}, {located}{_tested_remedy(result)}"
     if result.verdict == "inconclusive":
         return f"Inconclusive: {_difference(result)}{_unexcluded(result)}"
     if counted(result, result.overall) == "better":
         improved = f"{result.metric} {moved(result.overall)} {_span(result)}"
-        return f"No regression: {improved}, which is an improvement"
+        opening = f"No regression in {result.metric}" if result.also_worse else "No regression"
+        return f"{opening}: {improved}, which is an improvement"
     return f"No regression found: {_difference(result)}{_unexcluded(result)}"
 
 
@@ -150,7 +245,7 @@ def _difference(result: Result) -> str:
         return f"{result.metric} is zero on both {good} and {bad}"
     if len(_measured(result)) < 2:
         return f"{result.metric} has not been measured yet {_span(result)}"
-    return f"there is no ratio of {result.metric} {_span(result)}"
+    return f"{result.metric} tells nothing of the change {_span(result)}"
 
 
 def _measured(result: Result) -> set[str]:
@@ -187,27 +282,32 @@ def _comparison(result: Result) -> str:
     if result.verdict == "inconclusive" and not _measured(result):
         return f"Inconclusive: {result.metric} has not been measured yet on any side"
     if len(sides) > _NAMED_IN_HEADLINE:
-        sides.sort(key=lambda side: counted(result, side.against_good) != "worse")
+        sides.sort(key=lambda side: judged(result, side) != "worse")
     parts = []
     for side in sides[:_NAMED_IN_HEADLINE]:
         measured = side.against_good
         if blamed := next((item for item in result.culprits if item.first_bad == side.id), None):
-            parts.append(f"{moved(blamed)} with {side.label}, which is worse")
+            if blamed.trouble or blamed.metric:
+                other = effect(result, blamed)
+                parts.append(f"showed no loss with {side.label}, but {other}, which is worse")
+            else:
+                parts.append(f"{moved(blamed)} with {side.label}, which is worse")
         elif side.state != "measured":
             parts.append(f"could not be measured with {side.label}")
         elif measured is None or measured.ratio is None:
             lack = "has no ratio" if side.id in _measured(result) else "has not been measured yet"
             parts.append(f"{lack} with {side.label}")
-        elif verdict := counted(result, measured):
+        elif verdict := judged(result, side):
             parts.append(f"{moved(measured)} with {side.label}, which is {verdict}")
-        elif direction(measured):
+        elif direction(measured) and abs(measured.ratio - 1) < result.setup.min_change:
             least = percent(result.setup.min_change)
             parts.append(f"{moved(measured)} with {side.label}, under the {least} that counts")
         else:
             parts.append(f"showed no clear change with {side.label}, at {change(measured)}")
     if len(sides) > _NAMED_IN_HEADLINE:
         parts.append(f"was also measured on {count(len(sides) - _NAMED_IN_HEADLINE, 'more side')}")
-    return f"Against {first.label}, {result.metric} " + "; it ".join(parts)
+    opening = "Inconclusive: against" if result.verdict == "inconclusive" else "Against"
+    return f"{opening} {first.label}, {result.metric} " + "; it ".join(parts)
 
 
 def label_of(result: Result, name: str) -> str:
@@ -222,16 +322,29 @@ def _sweep(result: Result) -> str:
     opening = "From {} to {}, ".format(*ends(result)) + result.metric
     if result.verdict == "inconclusive" and not _measured(result):
         return f"{opening} has not been measured yet"
+    if result.verdict == "inconclusive":
+        opening = f"Inconclusive: f{opening[1:]}"
     if not result.steps:
+        if slide := next(iter(result.culprits), None):
+            stretch = (
+                f"from {label_of(result, slide.last_good)} to {label_of(result, slide.first_bad)}"
+            )
+            return f"{_opening(effect(result, slide))} {stretch}, with no single step that counts"
         overall = "" if result.overall.ratio is None else f" {moved(result.overall)}, and"
         return f"{opening}{overall} showed no single step that counts"
 
     def size(measured: Ratio) -> float:
         return abs(math.log(measured.ratio)) if measured.ratio else math.inf
 
-    largest = sorted(result.steps, key=size, reverse=True)[:_NAMED_IN_HEADLINE]
+    largest = sorted(result.steps, key=lambda step: (not step.trouble, -size(step)))
+    largest = largest[:_NAMED_IN_HEADLINE]
     named = [step for step in result.steps if step in largest]
-    parts = [f"{moved(step)} at {label_of(result, step.after)}" for step in named]
+    parts = [
+        f"showed no loss at {label_of(result, step.after)}, where {effect(result, step)}"
+        if step.trouble or step.metric
+        else f"{moved(step)} at {label_of(result, step.after)}"
+        for step in named
+    ]
     if unnamed := len(result.steps) - len(named):
         parts.append(f"took {count(unnamed, 'smaller step')}")
     if len(result.steps) == 1 or result.overall.ratio is None:
@@ -258,6 +371,10 @@ def _night(result: Result) -> str:
             return f"Recovered: {result.metric} at {head} is {level}"
         case "recovered":
             return f"Recovered: the known regression of {result.metric} is gone at {head}"
+        case "known" if result.trouble and result.trouble.worse:
+            found = f"; that began {place(result.culprits[0])}" if result.culprits else ""
+            still = f"{trouble_change(result.trouble)} on the baseline {baseline}"
+            return f"Known regression: at {head}, {still}{found}"
         case "known" if night.ratio is not None:
             level = share_of(night, f"the baseline {baseline}")
             found = f"; it got worse {place(result.culprits[0])}" if result.culprits else ""

@@ -1,5 +1,6 @@
 """Run a function, timed inside the VM by programs/otp_bisect_call.erl."""
 
+import re
 import shutil
 import time
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from ..probes.readings import Readings
 from ..probes.session import Session
 from .metrics import finite
 from .runner import Outcome
-from .sample import WorkloadFailed, WorkloadTimedOut
+from .sample import Errors, WorkloadFailed, WorkloadTimedOut
 from .stage import Stage, failed, shell, wait_until
 from .vm import Lookout, verify
 
@@ -70,12 +71,21 @@ class CallRunner:
             peak_rss = vm.peak_rss()
             readings = session.finish() if session else Readings()
             output = process.output()
-        head, *lines = (control / "done").read_text("utf-8", "replace").rstrip("\n").split("\n")
-        mode, calls, nanoseconds = head.split()
+        done = (control / "done").read_text("utf-8", "replace").removesuffix("\n")
+        head, error, *lines = done.split("\n")
+        mode, calls, nanoseconds, failures = head.split()
         self.mode = "once" if mode == "once" else "repeat"
         pairs = (line.split(" ", 1) for line in lines)
         returned = finite({name: float(value) for value, name in pairs})
-        return Outcome(output, int(nanoseconds) / 1e9, peak_rss, readings, int(calls), returned)
+        errors = _errors(error, int(failures), int(calls)) if int(failures) else None
+        seconds = int(nanoseconds) / 1e9
+        return Outcome(output, seconds, peak_rss, readings, int(calls), returned, errors)
+
+
+def _errors(term: str, failures: int, calls: int) -> Errors:
+    often = "" if failures == calls else f" in {failures:,} of {calls:,} calls"
+    message = f"the function returned {term}{often}"
+    return Errors(share=failures / calls, kind=re.sub(r"\d+", "", term), message=message)
 
 
 def _await(sign: Path, process: Process, stage: Stage) -> None:

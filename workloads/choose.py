@@ -91,9 +91,10 @@ def _with_options(definition: Definition, choice: WorkloadChoice) -> Definition:
     changes: dict[str, object] = {
         "parameters": {**definition.parameters, **choice.parameters},
         "vm_flags": (*definition.vm_flags, *choice.vm_flags),
-        "time_limit": choice.time_limit or definition.time_limit,
         "command": choice.command or definition.command,
     }
+    if choice.time_limit:
+        changes["time_limit"] = choice.time_limit
     if choice.applications is not None:
         changes["applications"] = tuple(re.findall(r"[^\s,]+", " ".join(choice.applications)))
     container = definition.container

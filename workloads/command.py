@@ -11,7 +11,7 @@ from ..probes.probe import Launch
 from ..probes.readings import ProbeStatus, Readings
 from ..probes.session import Session
 from . import hyperfine
-from .metrics import printed_metrics
+from .printed import printed_metrics
 from .runner import Outcome
 from .stage import Stage, Timed, shell, wait_for_end
 from .vm import Lookout, Vm, verify
@@ -54,7 +54,7 @@ class CommandRunner:
             seconds = hyperfine.seconds(export.read_text(encoding="utf-8"))
         if self._main_vm is None:
             self._main_vm = watch.longest_lived()
-            self._prints_metrics = bool(printed_metrics(output))
+            self._prints_metrics = bool(printed_metrics(output).metrics)
         return Outcome(output, seconds - watch.held_seconds, watch.peak_rss, readings)
 
     def _wants_hyperfine(self) -> bool:

@@ -1,13 +1,12 @@
-"""Metrics from a program's output, and what their names tell."""
+"""The metrics that every run has, and those that a pattern reads from its output."""
 
-import json
 import math
 import re
 from collections.abc import Mapping
 
 from ..host.process import last_lines
-from .numbers import Quantity, read_quantity
-from .sample import Direction, Metric, WorkloadFailed
+from .numbers import Quantity, read_quantity, unit_of
+from .sample import Metric, WorkloadFailed
 
 COMPILE_TIME = "compile-time"
 BUILT_IN = {
@@ -17,48 +16,19 @@ BUILT_IN = {
 }
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_C_NOT_FINITE = re.compile(r"(?i)(:\s*)[-+]?(?:nan|inf|infinity)(?=\s*[,}])")
-_LONGEST_LINE = 100_000
-
-_HARM = r"errors?|failures?|failed|dropped|shed|lost|timeouts?|faults|misses"
-_RATE = r"throughput|[qrti]ps|ops|bandwidth|speed|per (s|sec|second)"
-_COST = (
-    r"time|latency|duration|elapsed|delay|p\d+|seconds|secs|[mun]s|memory|mem|rss|heap|bytes"
-    r"|reductions"
-)
+_LARGEST = 1e50  # Ratios and squares of such values still fit a float.
 
 
-def direction_of(name: str) -> Direction | None:
-    words = re.sub(r"([a-z])([A-Z])", r"\1 \2", name).replace("/", " per ").lower()
-    words = re.sub(r"[^a-z0-9]+", " ", words)
-    rules: list[tuple[str, Direction]] = [
-        (_HARM, "lower"),
-        (r"(time|latency|seconds|[mun]s|bytes|memory) per (?!s\b|sec)\w+", "lower"),
-        (_RATE, "higher"),
-        (_COST, "lower"),
-    ]
-    return next((better for rule, better in rules if re.search(rf"\b({rule})\b", words)), None)
+def without_colours(output: str) -> str:
+    return _COLOURS.sub("", output).replace("\r\n", "\n")
 
 
-def printed_metrics(output: str) -> dict[str, float]:
-    """The last line that is a JSON object of numbers, if there is one."""
-    for line in reversed(_COLOURS.sub("", output).splitlines()):
-        line = line.strip().removeprefix("\N{BYTE ORDER MARK}")
-        if not line.startswith("{") or len(line) > _LONGEST_LINE:
-            continue
-        try:
-            found = json.loads(_C_NOT_FINITE.sub(r"\1NaN", line), parse_int=float)
-        except (ValueError, RecursionError):
-            continue
-        # JavaScript and jq write NaN as null.
-        if found and all(value is None or isinstance(value, float) for value in found.values()):
-            return finite({k: math.nan if v is None else v for k, v in found.items()}, line)
-    return {}
+def captured(pattern: str, name: str, output: str) -> tuple[dict[str, Quantity], str]:
+    """The last match's named groups, or else, under `name`, its first group or all of it.
 
-
-def captured(pattern: str, name: str, output: str) -> dict[str, Quantity]:
-    """The last match's named groups, or else, under `name`, its first group or all of it."""
-    text = _COLOURS.sub("", output).replace("\r\n", "\n")
+    With them comes the line on which they stand.
+    """
+    text = without_colours(output)
     matches = [match for match in re.finditer(pattern, text, re.MULTILINE) if match[0]]
     if not matches:
         raise WorkloadFailed(
@@ -68,7 +38,10 @@ def captured(pattern: str, name: str, output: str) -> dict[str, Quantity]:
         )
     match = matches[-1]
     groups = dict(match.re.groupindex) or {name: min(match.re.groups, 1)}
-    return {metric: _quantity(match, group, metric) for metric, group in groups.items()}
+    number = text.count("\n", 0, match.end() - 1)
+    line = text.split("\n", number + 1)[number].strip()[:200]
+    found = {metric: _quantity(match, group, metric) for metric, group in groups.items()}
+    return found, f"line {number + 1}: {line}"
 
 
 def finite(metrics: Mapping[str, float], output: str = "") -> dict[str, float]:
@@ -82,15 +55,29 @@ def finite(metrics: Mapping[str, float], output: str = "") -> dict[str, float]:
     return dict(metrics)
 
 
+def within_limits(metrics: Mapping[str, float]) -> dict[str, float]:
+    for name, value in metrics.items():
+        if value and not 1 / _LARGEST <= abs(value) <= _LARGEST:
+            raise WorkloadFailed(
+                f"the workload gave {value:g} for {name}, "
+                f"and a metric must be zero or from {1 / _LARGEST:g} to {_LARGEST:g}",
+                hint="look for an overflow, or a division by almost zero",
+            )
+    return dict(metrics)
+
+
 def _quantity(match: re.Match[str], group: int, metric: str) -> Quantity:
     # A capture that stopped short of "us" or "ms" would make 900us look slower than 1.2ms.
     at_end = match.end(group) == match.end()
-    following = match.string[match.end() : match.end() + 40] if at_end else ""
-    quantity = read_quantity(match[group] or "", following)
+    following = match.string[match.end(group) : match.end(group) + 40]
+    quantity = read_quantity(match[group] or "", following if at_end else "")
     if quantity is None:
         raise WorkloadFailed(
             f"the pattern captured {match[group]!r} for {metric}, which is not a number",
             output=last_lines(match[0]),
         )
     finite({metric: quantity.value}, match[0])
+    # A pattern that spells out the unit always reads that one, so the number stays as it is.
+    if not (at_end or quantity.unit) and (unit := unit_of(following)):
+        return Quantity(quantity.value, unit, is_scaled=False)
     return quantity

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from ..probes.readings import Readings
 from ..probes.session import Session
+from .sample import Errors
 from .stage import Stage
 
 
@@ -17,6 +18,7 @@ class Outcome:
     readings: Readings
     calls: int = 1
     returned: Mapping[str, float] = field(default_factory=dict)
+    errors: Errors | None = None
 
 
 class Runner(Protocol):

@@ -30,6 +30,27 @@ class Metric(Model):
     """None when neither the workload nor the name tells."""
 
 
+class Errors(Model):
+    """The part of a run's work that was answered with an error, and so was not done."""
+
+    share: float
+    kind: str
+    """Equal for errors that differ only in their numbers."""
+    message: str
+    tolerance: float = 0.0
+    """The share by which two sound runs may differ."""
+
+
+class Report(Model):
+    """What a workload itself said of a run, beside the values."""
+
+    units: dict[str, str] = Field(default_factory=dict)
+    """Each metric that it gave, with the unit that its output showed, if any."""
+    returned: bool = False
+    """They are a function's return value, which need not be meant as metrics."""
+    errors: Errors | None = None
+
+
 class Sample(Model):
     metrics: dict[str, float]
     seconds: float
@@ -37,3 +58,6 @@ class Sample(Model):
     work: float = 1.0
     """Units of work done, by which totals are divided."""
     readings: Readings = Field(default_factory=Readings)
+    report: Report = Field(default_factory=Report)
+    sources: dict[str, str] = Field(default_factory=dict)
+    """Where each reported metric was read."""

@@ -64,6 +64,7 @@ class Workload:
         self.default_metric = scoring.default_metric
         self.work_unit = definition.work.unit
         self.time_limit = definition.time_limit
+        self.has_own_time_limit = "time_limit" in definition.model_fields_set
         self.parameters = definition.parameters
         self.probes_disturb = runner.probes_disturb
         self.at_once = setting.at_once
@@ -88,8 +89,8 @@ class Workload:
     def describe(self) -> dict[str, str]:
         return dict(self._setting.description)
 
-    def metric(self, name: str) -> Metric:
-        return self._scoring.metric(name)
+    def metric(self, name: str, unit: str = "") -> Metric:
+        return self._scoring.metric(name, unit)
 
     def check_versions(self, versions: Sequence[str]) -> None:
         """Raise UsageError if its rebar3 or Elixir cannot run on one of these versions of OTP."""
@@ -179,6 +180,7 @@ class Prepared:
         parameters: Mapping[str, str] | None = None,
         syscall: str | None = None,
         seat: Seat | None = None,
+        time_limit: float | None = None,
     ) -> Sample:
         """Raises WorkloadFailed, WorkloadTimedOut or WrongRuntime, and leaves nothing running."""
         workload = self._workload
@@ -189,7 +191,7 @@ class Prepared:
             workload._fixture.set_up()
         with scratch("run") as folder, ExitStack() as cleanup:
             stage = self._stage(folder, vm_flags, env or {}, parameters or {})
-            stage = replace(stage, seat=seat or Seat())
+            stage = replace(stage, seat=seat or Seat(), time_limit=time_limit or stage.time_limit)
             if reset := workload._setting.definition.reset:
                 with stage.start_beside("reset", shell(reset)) as process:
                     wait_for_end(process, "the reset command", stage.time_limit)

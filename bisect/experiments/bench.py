@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from typing import cast
@@ -17,17 +18,25 @@ from ...host.folders import cache_folder
 from ...probes.probe import Probe
 from ...probes.readings import Readings
 from ...workloads.rota import Ended, Seat, interleave
-from ...workloads.sample import Sample, WorkloadFailed, WorkloadTimedOut
+from ...workloads.sample import Report, Sample, WorkloadFailed, WorkloadTimedOut
 from ...workloads.workload import Prepared, Workload
 from ..journal import Attempt, Entry, Journal
 from ..progress import Progress
 from ..redaction import Redactor
 from ..result import Build, Purpose, Run
-from .judging import Judge
+from .judging import Judge, check_work
 from .sides import Side
 from .supply import Built, Supply
 
 _LOW_DISK = 16 << 20
+CRASHES = (WorkloadFailed, OutputFlood)
+
+
+@dataclass(frozen=True)
+class Recorded:
+    entry: Entry
+    failure: Failure | None = None
+    sample: Sample | None = None
 
 
 class Bench:
@@ -42,6 +51,7 @@ class Bench:
     ) -> None:
         self.runtimes: dict[Side, Runtime] = {}
         self.failures: dict[Side, Failure] = {}
+        self.reference: Side | None = None  # Its first trial shows what a sound run is like.
         self._supply = supply
         self._workload = workload
         self._engine = engine
@@ -93,20 +103,21 @@ class Bench:
         *,
         judge: Judge | None = None,
         syscall: str | None = None,
-    ) -> Run:
+    ) -> Recorded:
         """One start of the workload; with a `judge`, a judged one. The caller holds the machine.
 
-        A crash or a timeout is recorded, and then raised.
+        A crash or a timeout is recorded and returned. A fault of the machine is raised.
         """
         self._progress.run_started(side.label)
         run = _begun(side, purpose, block, judged=judge is not None)
         began = time.monotonic()
         outcome: Sample | Failure
         try:
-            outcome = self._sample(side, probes, Seat(), syscall)
+            outcome = self._sample(side, probes, judge, Seat(), syscall)
         except Failure as failure:
             outcome = failure
-        return self._record(side, run, Ended(outcome, time.monotonic() - began), probes, judge)
+        ended = Ended(outcome, time.monotonic() - began)
+        return _unless_fault(self._record(side, run, ended, probes, judge))
 
     def run_interleaved(
         self,
@@ -116,21 +127,28 @@ class Bench:
         probes: Sequence[Probe],
         judge: Judge,
         chance: random.Random,
-    ) -> list[Run | Failure]:
-        """Like `run` for each, but they take turns, and a failure is returned."""
+    ) -> list[Recorded]:
+        """Like `run` for each, but they take turns."""
         self._progress.run_started(", ".join(dict.fromkeys(side.label for side in sides)))
         begun = [_begun(side, purpose, block, judged=True) for side in sides]
-        ended = interleave([partial(self._sample, side, probes) for side in sides], chance)
-        recorded: list[Run | Failure] = []
-        for side, run, end in zip(sides, begun, ended, strict=True):
-            try:
-                recorded.append(self._record(side, run, end, probes, judge))
-            except Failure as failure:
-                recorded.append(failure)
-        return recorded
+        ended = interleave([partial(self._sample, side, probes, judge) for side in sides], chance)
+        recorded = [
+            self._record(side, run, end, probes, judge)
+            for side, run, end in zip(sides, begun, ended, strict=True)
+        ]
+        return [_unless_fault(one) for one in recorded]
+
+    def first_trial(self, side: Side) -> Report | None:
+        entries = self._journal.entries.values()
+        return next((e.report for e in entries if e.run.subject == side.id and e.report), None)
 
     def _sample(
-        self, side: Side, probes: Sequence[Probe], seat: Seat, syscall: str | None = None
+        self,
+        side: Side,
+        probes: Sequence[Probe],
+        judge: Judge | None,
+        seat: Seat,
+        syscall: str | None = None,
     ) -> Sample:
         return self._prepared[self.runtimes[side].key].run(
             probes=probes,
@@ -139,37 +157,59 @@ class Bench:
             parameters=side.parameters,
             syscall=syscall,
             seat=seat,
+            time_limit=judge.time_limit if judge else None,
         )
 
     def _record(
         self, side: Side, run: Run, ended: Ended, probes: Sequence[Probe], judge: Judge | None
-    ) -> Run:
-        names = [probe.name for probe in probes]
-        run = run.model_copy(update={"seconds": ended.seconds})
+    ) -> Recorded:
+        entry = Entry(
+            run=run.model_copy(update={"seconds": ended.seconds}),
+            probes=[probe.name for probe in probes],
+        )
         try:
             if isinstance(sample := ended.outcome, Failure):
                 raise sample
             metrics = judge.metrics(sample) if judge else sample.metrics
+            if run.purpose == "trial" and self.reference:
+                usual = self.first_trial(self.reference) or sample.report
+                check_work(sample.report.errors, usual.errors)
         except Failure as failure:
-            late = isinstance(failure, WorkloadTimedOut)
-            self._progress.run_ended(side.label, "timed out" if late else "failed")
-            if isinstance(failure, WorkloadFailed | OutputFlood):
-                check_disk()
-            run = run.model_copy(update={"timed_out": late})
-            self._journal.record_run(Entry(run=run, probes=names, failed=not late), Readings())
-            raise
+            return self._record_failure(side, entry, failure, judge)
         readings = self._redactor.model(sample.readings)
         measured = {
             "metrics": metrics,
             "counters": {name: counter.value for name, counter in readings.counters.items()},
             "work": sample.work,
         }
-        run = run.model_copy(update=measured)
-        entry = Entry(run=run, probes=names, probe_failures=readings.failures)
+        entry = entry.model_copy(
+            update={
+                "run": entry.run.model_copy(update=measured),
+                "probe_failures": readings.failures,
+                "report": self._redactor.model(sample.report) if run.purpose == "trial" else None,
+            }
+        )
         self._journal.record_run(entry, readings)
-        plainly = f"watched by {', '.join(names)}" if run.purpose == "diagnosis" else "it works"
-        self._progress.run_ended(side.label, judge.shown(run) if judge else plainly)
-        return run
+        watched = f"watched by {', '.join(entry.probes)}"
+        plainly = watched if run.purpose == "diagnosis" else "it works"
+        self._progress.run_ended(side.label, judge.shown(entry.run) if judge else plainly)
+        return Recorded(entry, sample=sample)
+
+    def _record_failure(
+        self, side: Side, entry: Entry, failure: Failure, judge: Judge | None
+    ) -> Recorded:
+        late = isinstance(failure, WorkloadTimedOut)
+        self._progress.run_ended(side.label, "timed out" if late else "failed")
+        if is_own := isinstance(failure, CRASHES):
+            check_disk()
+        run = entry.run.model_copy(update={"timed_out": late, "judged": bool(judge) and is_own})
+        entry = entry.model_copy(update={"run": run, "failed": not late})
+        if late:
+            limit = judge.time_limit if judge else self._workload.time_limit
+            given_up = limit < self._workload.time_limit
+            entry = entry.model_copy(update={"time_limit": limit, "given_up": given_up})
+        self._journal.record_run(entry, Readings())
+        return Recorded(entry, failure)
 
     def _accept(self, side: Side, runtime: Runtime) -> None:
         self.runtimes[side] = runtime
@@ -186,6 +226,12 @@ class Bench:
         self._journal.record_attempt(
             Attempt(subject=side.id, revision=side.revision, runtime=runtime.key, build=build)
         )
+
+
+def _unless_fault(recorded: Recorded) -> Recorded:
+    if recorded.failure and not isinstance(recorded.failure, CRASHES):
+        raise recorded.failure
+    return recorded
 
 
 def _begun(side: Side, purpose: Purpose, block: int, *, judged: bool) -> Run:

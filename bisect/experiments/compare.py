@@ -9,9 +9,9 @@ from ...builds.git_builder import GitBuilder
 from ...builds.runtime import Request
 from ...host.errors import UsageError
 from ..progress import Progress
-from ..result import Culprit, Result
-from .compare_pairs import Pair, compare_pair, verdict_fields
-from .comparison import settle
+from ..result import Culprit, Diagnosis, Result
+from .compare_pairs import culprit_of, overall_fields, turn_to_worst, verdict_fields, worse_pairs
+from .comparison import Pair, compare_pair, settle
 from .diagnosis import diagnose
 from .lab import Lab, open_lab
 from .outcome import conclude
@@ -41,8 +41,10 @@ def compare(plan: Plan, variants: Sequence[Variant], progress: Progress) -> Resu
             _warn_of_idle_patch(lab, side)
         _measure(lab, first, others)
         pairs = [compare_pair(lab, first, side) for side in others]
-        diagnoses = [diagnose(lab, *_better_first(pair)) for pair in pairs]
-        worst = min(pairs, key=lambda pair: pair.gain)
+        turn_to_worst(lab, pairs)
+        diagnoses = [_diagnose(lab, pair) for pair in pairs]
+        worst = min(pairs, key=lambda pair: pair.rank)
+        culprits = [_culprit(lab, pair) for pair in worse_pairs(pairs)]
         findings = {
             finding.id: finding
             for diagnosis in reversed(diagnoses)
@@ -52,10 +54,10 @@ def compare(plan: Plan, variants: Sequence[Variant], progress: Progress) -> Resu
             lab,
             first,
             kind="compare",
-            overall=worst.ratio,
             diagnoses=diagnoses,
             findings=list(findings.values()),
-            **verdict_fields(lab, pairs, [_culprit(lab, pair) for pair in _worse(pairs)]),
+            **overall_fields(lab, worst, pairs),
+            **verdict_fields(lab, pairs, culprits),
         )
 
 
@@ -68,7 +70,7 @@ def _measure(lab: Lab, first: Side, others: Sequence[Side]) -> None:
     if lab.instruments.for_runs_of_their_own():
         lab.progress.phase("looking for the cause")
         for pair in so_far:
-            diagnose(lab, *_better_first(pair))
+            _diagnose(lab, pair)
         if any(pair.judgement == "undecided" for pair in so_far):
             lab.progress.phase(comparing)
     settle(lab, pairs)
@@ -106,18 +108,14 @@ def _version(lab: Lab, side: Side) -> str | None:
     return side.revision if side.prebuilt else lab.history.version(side.origin.revision)
 
 
-def _worse(pairs: Sequence[Pair]) -> list[Pair]:
-    return sorted((pair for pair in pairs if pair.judgement == "worse"), key=lambda p: p.gain)
-
-
 def _culprit(lab: Lab, pair: Pair) -> Culprit:
-    return Culprit(
-        first_bad=pair.after.id,
-        last_good=pair.before.id,
-        candidates=[pair.after.id],
-        probability=lab.plan.confidence,
-        **pair.ratio.model_dump(),
-    )
+    before, after = pair.before.id, pair.after.id
+    return culprit_of(lab, pair, first_bad=after, last_good=before, candidates=[after])
+
+
+def _diagnose(lab: Lab, pair: Pair) -> Diagnosis:
+    is_sporadic = pair.cause is not None and pair.cause.is_sporadic
+    return diagnose(lab, *_better_first(pair), in_depth=not is_sporadic)
 
 
 def _better_first(pair: Pair) -> tuple[Side, Side]:

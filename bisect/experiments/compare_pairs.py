@@ -1,38 +1,54 @@
 """What measured pairs of sides amount to, for `compare`, `sweep` and `nightly` alike."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from ..result import Culprit, Ratio, Verdict
-from .comparison import Judgement, bounds, judge
+from ..result import Culprit, Verdict
+from ..search.verdicts import FINER
+from .comparison import Pair
+from .estimates import as_change, as_ratio, as_trouble, other_metrics
 from .lab import Lab
-from .sides import Side
 
 
-@dataclass(frozen=True)
-class Pair:
-    before: Side
-    after: Side
-    ratio: Ratio
-    judgement: Judgement
-    gain: float  # The logarithm of the ratio, with the sign that makes a loss negative.
-    possible_loss: float  # The largest that is not ruled out, as a share.
+def worse_pairs(pairs: Sequence[Pair]) -> list[Pair]:
+    return sorted((pair for pair in pairs if pair.cause), key=lambda pair: pair.rank)
 
 
-def compare_pair(lab: Lab, before: Side, after: Side) -> Pair:
-    measured, judgement = lab.ratio(before, after), judge(lab, before, after)
-    sign = 1 if lab.metric.better == "higher" else -1
-    if measured.ratio is None:
-        gain = {"worse": -math.inf, "better": math.inf}.get(judgement, 0.0)
-    else:
-        gain = sign * (math.log(measured.ratio) if measured.ratio else -math.inf)
-        # Two builds of the same source differ a little too, and enough runs would show it.
-        if judgement != "undecided" and abs(measured.ratio - 1) < lab.plan.min_change:
-            judgement = "same"
-    low, high = bounds(measured)
-    return Pair(before, after, measured, judgement, gain, 1 - low if sign > 0 else high - 1)
+def turn_to_worst(lab: Lab, pairs: Sequence[Pair]) -> None:
+    """If only a watched metric is worse, the result is about that one."""
+    worst = next((pair.cause for pair in worse_pairs(pairs)), None)
+    lab.turn_to(worst.metric if worst else None)
+
+
+def change_fields(lab: Lab, pair: Pair) -> dict[str, Any]:
+    """Of a culprit or a step."""
+    change = pair.change
+    metric = change.metric or lab.metrics.main.name
+    return dict(change) | {"metric": None if metric == lab.metric.name else metric}
+
+
+def culprit_of(lab: Lab, pair: Pair, **place: Any) -> Culprit:
+    assert pair.cause
+    probability = pair.comparison.probability(pair.cause)
+    return Culprit(probability=probability, **change_fields(lab, pair), **place)
+
+
+def overall_fields(lab: Lab, pair: Pair, against_first: Sequence[Pair]) -> dict[str, Any]:
+    """The fields of a result that describe its overall pair, and what else moved."""
+    found, main = pair.comparison, lab.metrics.main
+    turned = lab.metric != main
+    is_its_own = (pair.change.metric or main.name) == lab.metric.name
+    changed = {
+        one.after.id if len(against_first) > 1 else None: one.comparison.changed(beside=one.cause)
+        for one in against_first
+    }
+    return {
+        "overall": pair.ratio if is_its_own else lab.ratio(pair.before, pair.after),
+        "trouble": as_trouble(found.trouble(pair.cause)) if found.runs_of_each else None,
+        "main_metric": as_change(main.name, found.overall(None)) if turned else None,
+        "judged": {one.after.id: _subject_fields(lab, one) for one in against_first},
+        **other_metrics(lab.metrics, changed),
+    }
 
 
 def verdict_fields(lab: Lab, pairs: Sequence[Pair], culprits: list[Culprit]) -> dict[str, Any]:
@@ -43,16 +59,30 @@ def verdict_fields(lab: Lab, pairs: Sequence[Pair], culprits: list[Culprit]) -> 
     if culprits:
         verdict = "culprit" if len(culprits[0].candidates) == 1 else "range"
     else:
-        loss = max(pair.possible_loss for pair in pairs)
-        may_be_worse = any(pair.possible_loss >= lab.plan.min_change for pair in undecided)
-        verdict = "inconclusive" if may_be_worse else "no-regression"
-        fields["largest_unexcluded_loss"] = max(loss, 0.0) if math.isfinite(loss) else None
+        verdict = "inconclusive" if undecided else "no-regression"
+        losses = [pair.comparison.largest_unexcluded_loss for pair in pairs]
+        known = [loss for loss in losses if loss is not None]
+        fields["largest_unexcluded_loss"] = max(known) if len(known) == len(losses) else None
     if undecided:
         names = ", ".join(f"{pair.after.label} against {pair.before.label}" for pair in undecided)
-        if lab.out_of_time():
-            fields["reason"] = f"The budget ran out before this was settled: {names}."
+        doubt = next(filter(None, (pair.comparison.doubt for pair in undecided)), "")
+        detail = f"{names}: {doubt}" if doubt else names
+        if any(pair.comparison.blind_spot for pair in undecided):
+            fields |= {"reason": f"Nothing can be told of {detail}.", "hint": FINER}
+        elif lab.out_of_time():
+            fields["reason"] = f"The budget ran out before this was settled: {detail}."
             fields["hint"] = "the same command carries on; a larger --min-change needs fewer runs"
         else:
-            fields["reason"] = f"The runs vary too much to settle this: {names}."
+            fields["reason"] = f"The runs vary too much to settle this: {detail}."
             fields["hint"] = "lengthen the workload, or raise --min-change"
     return fields | {"verdict": verdict}
+
+
+def _subject_fields(lab: Lab, pair: Pair) -> dict[str, Any]:
+    found = pair.comparison
+    if not found.runs_of_each:
+        return {"judgement": pair.judgement}
+    fields = {"judgement": pair.judgement, "trouble": as_trouble(found.trouble(pair.cause))}
+    if (pair.change.metric or lab.metrics.main.name) == lab.metric.name:
+        return fields | {"against_good": as_ratio(found.overall(pair.cause))}
+    return fields

@@ -1,42 +1,81 @@
-"""Measure sides against each other until it is known how they differ."""
+"""Measure pairs of sides until it is known how they differ, by the rule that a hunt uses."""
 
 import math
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
-from ..result import Purpose, Ratio
+from ..result import Change, Judgement, Purpose, Ratio
+from ..search.comparison import BAD, GOOD, Comparison, compare_blocks
+from ..search.terms import Target
+from .estimates import as_ratio, as_trouble
 from .lab import Lab
 from .sides import Side
-
-Judgement = Literal["worse", "better", "same", "undecided"]
 
 FEWEST_BLOCKS = 5
 _MOST_BLOCKS = 400  # Beyond this the differences between binaries outweigh what runs can add.
 
 
-def settle(
-    lab: Lab, pairs: Sequence[tuple[Side, Side]], purpose: Purpose = "comparison", spare: float = 0
-) -> None:
+@dataclass(frozen=True)
+class Pair:
+    before: Side
+    after: Side
+    comparison: Comparison
+
+    @property
+    def cause(self) -> Target | None:
+        """The way in which `after` is worse."""
+        return self.comparison.any_cause
+
+    @property
+    def judgement(self) -> Judgement:
+        """`same`: no loss that counts, and no gain that was shown."""
+        if self.cause:
+            return "worse"
+        if self.comparison.is_better:
+            return "better"
+        return "same" if self.comparison.is_clear else "undecided"
+
+    @property
+    def ratio(self) -> Ratio:
+        """Of the metric that is worse, or else of the main one."""
+        return as_ratio(self.comparison.overall(self.cause))
+
+    @property
+    def change(self) -> Change:
+        cause = self.cause or Target()
+        trouble = as_trouble(self.comparison.trouble(cause)) if cause.trouble else None
+        return Change(metric=cause.metric, trouble=trouble, **self.ratio.model_dump())
+
+    @property
+    def gain(self) -> float:
+        """The logarithm of `ratio`, with the sign that makes a loss negative."""
+        evidence = self.comparison.evidence(self.cause or Target())
+        return -evidence.overall.difference if evidence.has_ends else 0.0
+
+    @property
+    def rank(self) -> tuple[bool, bool, float]:
+        """Lowest for the worst: a loss in the main metric, then any other, the largest first."""
+        cause = self.cause
+        return cause is None, bool(cause and (cause.metric or cause.trouble)), self.gain
+
+
+def compare_pair(lab: Lab, before: Side, after: Side, purposes: Collection[Purpose] = ()) -> Pair:
+    names = {before.id: GOOD, after.id: BAD}
+    blocks = [
+        [lab.observation(entry, names[entry.run.subject]) for entry in block]
+        for block in lab.notebook.shared_blocks(before, after, purposes)
+    ]
+    runtimes = {lab.journal.attempts[side.id].runtime for side in (before, after)}
+    options = replace(lab.search_options(), same_binary=len(runtimes) == 1)
+    return Pair(before, after, compare_blocks(blocks, options))
+
+
+def settle(lab: Lab, pairs: Sequence[tuple[Side, Side]], spare: float = 0) -> None:
     """Each pair is a reference and a side. Ends when all are decided, or `spare` seconds remain."""
     while lab.seconds_left > spare:
-        if not (undecided := [pair for pair in pairs if _needs_runs(lab, pair, purpose)]):
+        if not (undecided := [pair for pair in pairs if _needs_runs(lab, *pair)]):
             return
-        lab.measure(list(dict.fromkeys(side for pair in undecided for side in pair)), purpose)
-
-
-def judge(lab: Lab, reference: Side, side: Side) -> Judgement:
-    """`same`: any difference is smaller than the smallest change that counts."""
-    measured = lab.ratio(reference, side)
-    if measured.interval is None:
-        levels = {lab.notebook.median(one, lab.metric) for one in (reference, side)}
-        enough = min(len(lab.notebook.runs(one)) for one in (reference, side)) >= FEWEST_BLOCKS
-        return "same" if enough and levels == {0} else "undecided"
-    low, high = bounds(measured)
-    if 1 - lab.plan.min_change < low and high < 1 + lab.plan.min_change:
-        return "same"
-    if low <= 1 <= high:
-        return "undecided"
-    return "better" if (low > 1) == (lab.metric.better == "higher") else "worse"
+        lab.measure(list(dict.fromkeys(side for pair in undecided for side in pair)))
 
 
 def bounds(measured: Ratio) -> tuple[float, float]:
@@ -44,8 +83,12 @@ def bounds(measured: Ratio) -> tuple[float, float]:
     return low, math.inf if high is None else high
 
 
-def _needs_runs(lab: Lab, pair: tuple[Side, Side], purpose: Purpose) -> bool:
-    if pair[0] == pair[1] or not all(map(lab.works, pair)):
+def _needs_runs(lab: Lab, before: Side, after: Side) -> bool:
+    if before == after or not (lab.works(before) and lab.works(after)):
         return False
-    blocks = lab.notebook.blocks_of(pair, [purpose])
-    return blocks < FEWEST_BLOCKS or (blocks < _MOST_BLOCKS and judge(lab, *pair) == "undecided")
+    blocks = len(lab.notebook.shared_blocks(before, after, ["comparison"]))
+    if not FEWEST_BLOCKS <= blocks < _MOST_BLOCKS:
+        return blocks < FEWEST_BLOCKS
+    found = compare_pair(lab, before, after).comparison
+    # Of a side that is no worse, the user also wants to know whether it is better.
+    return found.is_open or (found.is_clear and not (found.is_better or found.is_same))

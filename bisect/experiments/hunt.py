@@ -1,23 +1,21 @@
 """Which commit made it worse, and why?"""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal
 
 from ...builds.runtime import Request
+from ...host.errors import Failure
 from ..progress import Progress
-from ..result import Culprit, Diagnosis, End, Finding, Ratio, Result
-from ..search import terms
-from .diagnosis import diagnose
+from ..result import Culprit, End, Ratio, Remedy, Result
+from .estimates import as_change, as_ratio, as_trouble, other_metrics
 from .lab import Lab, open_lab
 from .outcome import conclude
 from .plan import Plan
 from .pursuit import Pursuit
-from .recovery import Company
-from .remedies import first_to_try, try_remedies
-from .revert import revert_test
-
-_CANDIDATES_DESCRIBED = 200
+from .remedies import try_remedies
+from .standing import Suspects
 
 
 def hunt(plan: Plan, good: str, bad: str, progress: Progress) -> Result:
@@ -51,43 +49,79 @@ def hunt_in(
             **common,
         )
 
-    outcome = pursuit.run()
+    suspects = Suspects(lab, pursuit)
+    remedies: list[Remedy] = []
+
+    def answer(*notes: str) -> Result:
+        fields = _outcome_fields(lab, pursuit, suspects)
+        hint = _hint(lab, pursuit, suspects, fields.pop("hint"), good, bad, resumes=kind == "run")
+        return conclude(
+            lab, pursuit.ends[0], remedies=remedies, hint=hint, notes=notes, **fields, **common
+        )
+
+    def step(what: str, action: Callable[[], object]) -> object:
+        """Once there is an answer, what fails is a note in it."""
+        try:
+            return action()
+        except (Failure, OSError) as error:
+            lab.fail(f"{what} failed: {error}. The same command tries it again.")
+            return True
+
     lab.progress.remaining(None, None)
-    culprits = [_describe(lab, pursuit, culprit, bad) for culprit in outcome.culprits]
-    if outcome.regression and lab.instruments.working:
-        lab.progress.phase("diagnosing")
-    diagnoses = _diagnoses(lab, pursuit, outcome)
-    findings = _findings(diagnoses)
-    loss = _ratio(outcome.overall)
-    treated = first_to_try(pursuit.ends[1], findings) if lab.plan.remedies else []
-    company = [(side, loss) for side in treated]
-    culprits = [
-        _with_revert(lab, pursuit, culprit, outcome.noise, [] if place else company)
-        for place, culprit in enumerate(culprits)
-    ]
-    remedies = []
+    if suspects.outcome.regression:
+        answer("This is the answer as first found. Its checks and its diagnosis did not finish.")
+    settled = False
+    while not settled:
+        step("The diagnosis", suspects.diagnose)
+        settled = not suspects.culprits or bool(step("Checking the culprit", suspects.check_first))
+    lab.progress.remaining(None, None)
+    for culprit in suspects.culprits:
+        step("Reading the culprit's history", partial(suspects.describe, culprit))
+        step("The revert test", partial(suspects.test_revert, culprit))
     if lab.plan.remedies:
-        remedies = try_remedies(lab, *pursuit.ends, findings, loss, outcome.noise)
-    levels = {
-        pursuit.side(name).id: _ratio(level) for name, level in pursuit.search.levels().items()
+        outcome, findings = suspects.outcome, suspects.findings
+        tried = try_remedies(lab, *pursuit.ends, findings, as_ratio(outcome.overall), outcome.noise)
+        step("Trying remedies", lambda: remedies.extend(tried))
+    return answer()
+
+
+def _outcome_fields(lab: Lab, pursuit: Pursuit, suspects: Suspects) -> dict[str, Any]:
+    outcome, culprits = suspects.outcome, suspects.culprits
+    verdict, reason, hint = outcome.verdict, outcome.reason, outcome.hint
+    if culprits and culprits[0].mended:
+        verdict, reason = "inconclusive", _all_mended(culprits[0], pursuit.ends[1].label)
+        hint, culprits = f"hunt from {culprits[0].first_bad[:10]} on, or sweep that range", []
+    elif culprits:
+        first = culprits[0]
+        is_exact = len(first.candidates) == 1 and first.confirmed and not first.gradual
+        verdict = "culprit" if is_exact else "range"
+        if first.confirmed and not suspects.is_checked:
+            reason = f"it has not been checked that {pursuit.ends[1].label} still has this loss"
+    main = outcome.main and as_change(lab.metrics.main.name, outcome.main)
+    levels = pursuit.search.levels()
+    return {
+        "levels": {pursuit.side(name).id: as_ratio(level) for name, level in levels.items()},
+        "verdict": verdict,
+        "regression": outcome.regression,
+        "overall": as_ratio(outcome.overall),
+        "trouble": as_trouble(outcome.trouble),
+        "main_metric": main,
+        "culprits": culprits,
+        "findings": suspects.findings,
+        "diagnoses": suspects.diagnoses,
+        "remaining": list(outcome.remaining),
+        "largest_unexcluded_loss": outcome.largest_unexcluded_loss,
+        "noise": outcome.noise,
+        "reason": reason,
+        "hint": hint,
+        **other_metrics(lab.metrics, {None: outcome.changed}),
     }
-    return conclude(
-        lab,
-        pursuit.ends[0],
-        levels=levels,
-        verdict=outcome.verdict,
-        regression=outcome.regression,
-        overall=loss,
-        culprits=culprits,
-        findings=findings,
-        diagnoses=diagnoses,
-        remedies=remedies,
-        remaining=list(outcome.remaining),
-        largest_unexcluded_loss=outcome.largest_unexcluded_loss,
-        noise=outcome.noise,
-        reason=outcome.reason,
-        hint=_hint(lab, pursuit, outcome, good, bad, resumes=kind == "run"),
-        **common,
+
+
+def _all_mended(culprit: Culprit, bad: str) -> str:
+    return (
+        f"{culprit.first_bad[:10]} brought a loss, but reverting it on {bad} wins nothing back, "
+        "and no later commit was found that explains the loss there"
     )
 
 
@@ -120,62 +154,11 @@ def _announce(lab: Lab, pursuit: Pursuit, good: End, bad: End) -> None:
         )
 
 
-def _describe(lab: Lab, pursuit: Pursuit, culprit: terms.Culprit, bad: End) -> Culprit:
-    exact = len(culprit.candidates) == 1
-    listed = () if exact else culprit.candidates[:_CANDIDATES_DESCRIBED]
-    commits = lab.history.commits(listed)
-    for name in (culprit.last_good, culprit.first_bad):
-        if (built := pursuit.built_side(name)) and built.revision != name:
-            lab.note(f"{name[:10]} was measured as {built.label}, which has the same runtime.")
-    return Culprit(
-        first_bad=culprit.first_bad,
-        last_good=culprit.last_good,
-        candidates=list(culprit.candidates),
-        probability=culprit.probability,
-        ratio=culprit.effect.ratio,
-        interval=culprit.effect.interval,
-        gradual=culprit.gradual,
-        confirmation=_ratio(culprit.confirmation) if culprit.confirmation else None,
-        details=lab.history.details(culprit.first_bad, bad.revision) if exact else None,
-        candidate_commits=[commits[name] for name in listed if name in commits],
-    )
-
-
-def _with_revert(
-    lab: Lab, pursuit: Pursuit, culprit: Culprit, noise: float | None, company: Company
-) -> Culprit:
-    if lab.plan.prebuilt or not lab.plan.revert_test or len(culprit.candidates) > 1:
-        return culprit
-    tested = revert_test(lab, pursuit.ends, culprit.first_bad, culprit, noise, company)
-    return culprit.model_copy(update={"revert": tested})
-
-
-def _diagnoses(lab: Lab, pursuit: Pursuit, outcome: terms.Outcome) -> list[Diagnosis]:
-    """Of the ends, and of the largest culprit against its parent, where nothing else differs."""
-    if not lab.instruments.working:
-        return []
-    diagnoses = [diagnose(lab, *pursuit.ends, in_depth=outcome.regression)]
-    for culprit in outcome.culprits[:1]:
-        before, after = map(pursuit.built_side, (culprit.last_good, culprit.first_bad))
-        if before and after and (before, after) != pursuit.ends:
-            diagnoses.append(diagnose(lab, before, after))
-    return diagnoses
-
-
-def _findings(diagnoses: Sequence[Diagnosis]) -> list[Finding]:
-    """The culprit's own come first; the ends add the kinds that it does not show."""
-    findings: list[Finding] = []
-    for diagnosis in reversed(diagnoses):
-        known = {finding.id for finding in findings}
-        findings += [finding for finding in diagnosis.findings if finding.id not in known]
-    return findings
-
-
 def _hint(
-    lab: Lab, pursuit: Pursuit, outcome: terms.Outcome, good: End, bad: End, *, resumes: bool
+    lab: Lab, pursuit: Pursuit, suspects: Suspects, hint: str, good: End, bad: End, *, resumes: bool
 ) -> str:
-    hints = [outcome.hint]
-    if resumes and "--budget" in outcome.hint and "carries on" not in outcome.hint:
+    hints, outcome = [hint], suspects.outcome
+    if resumes and "--budget" in hint and "carries on" not in hint:
         hints.append("the same command carries on from the runs made so far")
     if outcome.verdict == "no-regression" and len(pursuit.parents) > 1:
         sweep = ["otp-bisect", "sweep", good.label, bad.label, *["--prebuilt"] * lab.plan.prebuilt]
@@ -184,13 +167,9 @@ def _hint(
             f"`{shlex.join([*sweep, *lab.plan.options])}` shows what lies between"
         )
     elif outcome.verdict == "culprit" and lab.plan.prebuilt:
-        first = outcome.culprits[0]
+        first = suspects.culprits[0]
         run = ["otp-bisect", "run", f"OTP-{first.last_good}", f"OTP-{first.first_bad}"]
         hints.append(
             f"`{shlex.join([*run, *lab.plan.options])}` builds from source and names the commit"
         )
     return "; ".join(filter(None, hints))
-
-
-def _ratio(estimate: terms.Estimate) -> Ratio:
-    return Ratio(ratio=estimate.ratio, interval=estimate.interval)

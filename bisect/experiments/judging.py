@@ -1,60 +1,44 @@
-"""Which number of a sample is judged, and which way is better."""
+"""Whether a sample counts: the work was done, and the judged metric is there."""
 
-import difflib
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...host.errors import EnvironmentFault, UsageError
-from ...probes.findings import Observed
-from ...probes.readings import merged
-from ...workloads.choice import WorkloadChoice
-from ...workloads.sample import Metric, Sample, WorkloadFailed
-from ...workloads.workload import Workload
+from ...host.errors import EnvironmentFault
+from ...workloads.sample import Errors, Metric, Sample, WorkloadFailed
 from ..result import Run
+
+_NOT_DONE = "an error comes quickly and is no work done, so such a run cannot be compared"
 
 
 class ProbeLost(EnvironmentFault):
     """The probe that counts the metric gave nothing, which is no fault of the runtime."""
 
 
-def choose_metric(choice: WorkloadChoice, workload: Workload, trials: Sequence[Observed]) -> Metric:
-    reported = list(dict.fromkeys(name for trial in trials for name in trial.metrics))
-    counters = merged(trial.readings for trial in trials).counters
-    name = choice.metric or workload.default_metric
-    name = name or ("throughput" if "throughput" in reported else "time")
-    if name in reported:
-        metric = workload.metric(name)
-    elif counter := counters.get(name):
-        per_work = f"/{workload.work_unit}" if counter.grows_with_work else ""
-        metric = Metric(name=name, unit=counter.unit + per_work, better="lower")
-    else:
-        for failure in (failure for trial in trials for failure in trial.readings.failures):
-            if name.startswith(f"{failure.name}."):
-                raise ProbeLost(
-                    f"the {failure.name} probe failed: {failure.reason}", failure.remedy
-                )
-        nearest = difflib.get_close_matches(name, [*reported, *counters], n=1)
-        raise UsageError(
-            f"the trial runs gave no metric {name!r}"
-            + (f"; did you mean {nearest[0]}?" if nearest else ""),
-            hint=f"the workload reports {', '.join(reported) or 'nothing'}",
-        )
-    if not (better := choice.better or metric.better):
-        raise UsageError(
-            f"cannot tell from its name whether more of {name!r} is better",
-            hint="say --higher-is-better or --lower-is-better",
-        )
-    return metric.model_copy(update={"better": better})
+def check_work(errors: Errors | None, usual: Errors | None) -> None:
+    """Raise if more of the work ended in an error than in the first trial, which had `usual`."""
+    if errors is None:
+        return
+    allowed = usual.share if usual and usual.kind == errors.kind else 0.0
+    if errors.share > allowed + max(min(allowed, 0.1), errors.tolerance):
+        raise WorkloadFailed(errors.message, hint=_NOT_DONE)
+
+
+def check_reference(errors: Errors | None, other: Errors | None) -> None:
+    """Raise if the first side left much of the work undone that another one does."""
+    if errors and errors.share > (other.share if other else 0.0) + 0.1:
+        raise WorkloadFailed(errors.message, hint=_NOT_DONE)
 
 
 @dataclass(frozen=True)
 class Judge:
     metric: Metric
     probe: str | None  # It counts the metric, if the workload does not.
+    errors: Errors | None  # Those of the first trial.
+    time_limit: float
 
     def metrics(self, sample: Sample) -> dict[str, float]:
         """Those to store. Raises unless the judged one is among them, and usable."""
+        check_work(sample.report.errors, self.errors)
         name = self.metric.name
         return {**sample.metrics, name: _judged_value(sample, name, self.probe)}
 

@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -15,30 +15,31 @@ from ...builds.runtime import Request, Runtime
 from ...builds.source import read_patch
 from ...host import locks
 from ...host.engine import open_engine
-from ...host.errors import EnvironmentFault, Failure, OutputFlood, UsageError
+from ...host.errors import EnvironmentFault, Failure, UsageError
 from ...host.leftovers import clear_leftovers
 from ...host.machine import machine_fingerprint
-from ...probes.findings import Observed
 from ...probes.probe import Probe
 from ...workloads.choose import load_workload
-from ...workloads.sample import WorkloadFailed, WorkloadTimedOut
+from ...workloads.sample import Sample, WorkloadFailed, WorkloadTimedOut
 from ..history import History
-from ..journal import Journal
+from ..journal import Entry, Journal
 from ..progress import Progress
 from ..redaction import Redactor
 from ..refs import check_name
-from ..result import End, Metric, Purpose, Ratio, Run
-from .bench import Bench, check_disk
+from ..result import End, Metric, Purpose, Ratio
+from ..search.terms import Observation, Options
+from . import patience
+from .bench import CRASHES, Bench, Recorded, check_disk
 from .instruments import Instruments
-from .judging import Judge, ProbeLost, choose_metric
+from .judging import Judge, ProbeLost, check_reference
+from .metric_choice import Metrics, Trial, choose_metrics
 from .notebook import Notebook
 from .plan import Plan
 from .sides import Role, Side, dealt
 from .supply import Supply
 
 JOURNAL = "journal.sqlite"
-_TRIES = 3  # Crashes in a row before a side is given up.
-_CRASHES = (WorkloadFailed, OutputFlood)
+_PROBE_TRIES = 3
 
 
 @contextmanager
@@ -50,7 +51,9 @@ def open_lab(plan: Plan, progress: Progress) -> Iterator["Lab"]:
 class Lab:
     """Name the sides first: the journal is opened, and --out taken, when work on them starts."""
 
-    metric: Metric  # Known once a side has been tried.
+    # These are known once a side has been tried.
+    metrics: Metrics
+    metric: Metric  # What the result is about: the main one, unless only another got worse.
 
     def __init__(self, plan: Plan, progress: Progress, cleanup: ExitStack) -> None:
         self.plan = plan
@@ -62,6 +65,8 @@ class Lab:
         self._clock = time.monotonic()
         self._cleanup = cleanup
         self._has_waited = self._has_crashed = False
+        self.first_crashes: dict[Side, Failure] = {}
+        self.has_failed_step = False
         self._required: list[Side] = []
 
         self.workload = cleanup.enter_context(load_workload(plan.workload))
@@ -139,11 +144,20 @@ class Lab:
     def require(self, sides: Sequence[Side]) -> None:
         """Build and try them, or raise. The first must complete the workload."""
         self._required += sides
+        self.bench.reference = self._required[0]
         self.bench.build(sides)
         for side in sides:
             if side in self.bench.failures:
                 raise _naming(side, self.bench.failures[side])
         self._try(sides)
+        first, *others = (self.bench.first_trial(side) for side in sides)
+        try:
+            for other in filter(None, others):
+                check_reference(first.errors if first else None, other.errors)
+        except WorkloadFailed as failure:
+            raise _naming(sides[0], failure) from failure
+        if first and first.errors and len(sides) > 1:
+            self.note(f"On {sides[0].label} too, {first.errors.message}; that counts as usual.")
 
     def admit(self, sides: Sequence[Side]) -> list[Side]:
         """Build and try them, and give those that work."""
@@ -156,7 +170,7 @@ class Lab:
         for side in filter(self.works, sides):
             try:
                 self.bench.prepare(side)
-            except _CRASHES as failure:
+            except CRASHES as failure:
                 with self._machine():
                     self._give_up(side, failure)
         self.journal.record_fact("seconds", self.seconds_spent)
@@ -170,11 +184,11 @@ class Lab:
 
     # Measuring
 
-    def measure(self, sides: Sequence[Side], purpose: Purpose = "comparison") -> list[Run]:
+    def measure(self, sides: Sequence[Side], purpose: Purpose = "comparison") -> list[Entry]:
         """One block, in shuffled order."""
         return self.run_block(self.random.sample(list(sides), len(sides)), purpose)
 
-    def run_block(self, sides: Sequence[Side], purpose: Purpose) -> list[Run]:
+    def run_block(self, sides: Sequence[Side], purpose: Purpose) -> list[Entry]:
         """One block, in this order. A side that keeps crashing drops out, unless it is required.
 
         If an interleaved run crashes, a second block follows, in which each run is alone.
@@ -182,22 +196,20 @@ class Lab:
         working = self.build(sides)
         probes = self.instruments.for_judged_runs()
         with self._machine():
-            runs = []
+            entries = []
             if self.workload.at_once > 1:
-                runs = self._interleaved_block(working, purpose, probes)
-            if len(runs) < len(working):
-                runs += self._plain_block(working, purpose, probes)
-        return runs
+                entries = self._interleaved_block(working, purpose, probes)
+            if not entries or any(entry.failed for entry in entries):
+                entries += self._plain_block(working, purpose, probes)
+        return entries
 
     def watch(self, side: Side, probes: Sequence[Probe], syscall: str | None = None) -> None:
         """One run under probes that disturb it. If it fails, only their readings are lost."""
         if self.build([side]):
-            try:
-                with self._machine():
-                    self.bench.run(
-                        side, "diagnosis", self.bench.next_block(), probes, syscall=syscall
-                    )
-            except _CRASHES as failure:
+            with self._machine():
+                block = self.bench.next_block()
+                failure = self.bench.run(side, "diagnosis", block, probes, syscall=syscall).failure
+            if failure:
                 names = " and ".join(probe.name for probe in probes)
                 self.note(f"{side.label} gave no readings under {names}: {failure.message}.")
 
@@ -205,6 +217,24 @@ class Lab:
         judged = metric in (None, self.metric.name)
         chosen = self.metric if judged else Metric(name=metric or "")
         return self.notebook.ratio(reference, side, chosen)
+
+    def search_options(self) -> Options:
+        return Options(
+            better=self.metrics.main.better or "higher",
+            is_rounded=not self.metrics.is_count,
+            watched=self.metrics.watched,
+            min_change=self.plan.min_change,
+            confidence=self.plan.confidence,
+        )
+
+    def observation(self, entry: Entry, revision: str) -> Observation:
+        run = entry.run
+        value = run.metrics[self.metrics.main.name] if entry.is_complete else None
+        return Observation(revision, value, run.seconds, entry.failed, run.metrics)
+
+    def turn_to(self, name: str | None) -> None:
+        """Make the result about this watched metric, or about the main one."""
+        self.metric = self.metrics.others[name] if name else self.metrics.main
 
     def noise(self) -> float | None:
         return self.notebook.noise(list(self.sides.values()), self.metric)
@@ -214,6 +244,13 @@ class Lab:
         if text not in self.notes:
             self.notes.append(text)
             self.progress.note(text)
+
+    def fail(self, text: str) -> None:
+        """Of a step that the answer can do without."""
+        self.has_failed_step = True
+        if text not in self.notes:
+            self.notes.append(text)
+            self.progress.warn(text)
 
     # Opened when first used
 
@@ -293,100 +330,145 @@ class Lab:
         """Run the workload once on each, which shows its mistakes at once, and its metrics."""
         probes = self.instruments.for_judged_runs()
         for side in sides:
-            if self.build([side]) and not self._was_tried(side):
+            while self.build([side]) and not self._was_tried(side):
                 with self._machine():
-                    try:
-                        self.bench.run(side, "trial", self.bench.next_block(), probes)
-                    except _CRASHES as failure:
-                        if not (isinstance(failure, WorkloadTimedOut) and self._witness()):
-                            self._give_up(side, failure)
-        if not hasattr(self, "metric") and any(map(self.notebook.has_completed, sides)):
-            self.metric = choose_metric(self.plan.workload, self.workload, self._trials(sides))
+                    trial = self.bench.run(side, "trial", self.bench.next_block(), probes)
+                    # With no sign yet that the workload can work, a failure is its own mistake.
+                    if trial.failure and (not self._witness() or self._is_hopeless(side)):
+                        self._give_up(side, trial.failure)
+                if trial.sample and side == self._required[0]:
+                    self._tell_what_was_read(side, trial.sample)
+                if not trial.entry.failed:
+                    break
+            # As soon as one has worked, so that a question about the metric comes early.
+            if self.notebook.has_completed(side) and side in self._required:
+                tried = self._trials(self._required)
+                self.metrics = choose_metrics(self.plan.workload, self.workload, tried)
+                self.turn_to(None)
 
-    def _trials(self, sides: Sequence[Side]) -> list[Observed]:
+    def _tell_what_was_read(self, side: Side, sample: Sample) -> None:
+        by_source: dict[str, list[str]] = {}
+        for name, source in sample.sources.items():
+            by_source.setdefault(source, []).append(f"{name} = {sample.metrics[name]:.10g}")
+        for source, values in by_source.items():
+            self.progress.note(f"  On {side.label}, read {', '.join(values)} from {source}")
+        if not by_source and not self.plan.workload.metric:
+            self.progress.note(f"  On {side.label}, no metric was printed, so the time is judged.")
+
+    def _trials(self, sides: Sequence[Side]) -> list[Trial]:
         return [
-            Observed(self.journal.readings(number), entry.run.work, entry.run.metrics)
+            Trial(entry.run.metrics, entry.report, self.journal.readings(number))
             for side in sides
             for number, entry in self.notebook.entries(side).items()
-            if entry.run.purpose == "trial"
+            if entry.report
         ]
 
     def _was_tried(self, side: Side) -> bool:
         """A trial in which the metric's probe died does not show whether there is such a metric."""
         return any(
             entry.run.purpose == "trial"
-            and (not entry.run.timed_out or self._witness() is not None)
+            and (entry.report or (entry.run.timed_out and self._witness() not in (None, side)))
             and self.instruments.metric_probe not in [lost.name for lost in entry.probe_failures]
             for entry in self.notebook.entries(side).values()
         )
 
     def _interleaved_block(
         self, sides: Sequence[Side], purpose: Purpose, probes: Sequence[Probe]
-    ) -> list[Run]:
-        block, runs = self.bench.next_block(), []
+    ) -> list[Entry]:
+        block, entries = self.bench.next_block(), []
         for group in dealt(sides, self.workload.at_once):
-            made = self.bench.run_interleaved(
-                group, purpose, block, probes, self._judge, self.random
-            )
-            for side, run in zip(group, made, strict=True):
-                if isinstance(run, Run):
-                    runs.append(run)
-                elif isinstance(run, WorkloadTimedOut):
-                    runs.append(self.notebook.runs(side)[-1])
-                elif isinstance(run, _CRASHES):
-                    self._tell_of_crash(side, run)
-                else:
-                    raise run
-        return runs
+            judge = self._judge()
+            made = self.bench.run_interleaved(group, purpose, block, probes, judge, self.random)
+            for side, recorded in zip(group, made, strict=True):
+                entries.append(recorded.entry)
+                if recorded.failure and recorded.entry.failed:
+                    self._tell_of_crash(side, recorded.failure)
+        return entries
 
     def _plain_block(
         self, sides: Sequence[Side], purpose: Purpose, probes: Sequence[Probe]
-    ) -> list[Run]:
-        block = self.bench.next_block()
-        runs = [self._judged_run(s, purpose, block, probes) for s in sides if self.works(s)]
-        return [run for run in runs if run]
+    ) -> list[Entry]:
+        """A crash is a sample like any other. Only a side that has never worked is tried again."""
+        block, entries = self.bench.next_block(), []
+        for side in sides:
+            while self.works(side):
+                recorded = self._judged_run(side, purpose, block, probes)
+                entries.append(recorded.entry)
+                if not (recorded.failure and recorded.entry.failed):
+                    break
+                self.first_crashes.setdefault(side, recorded.failure)
+                if self._is_hopeless(side):
+                    self._give_up(side, recorded.failure)
+                if self.notebook.entries(side):
+                    break
+        return entries
 
     def _judged_run(
         self, side: Side, purpose: Purpose, block: int, probes: Sequence[Probe]
-    ) -> Run | None:
-        for tries_left in reversed(range(_TRIES)):
-            try:
-                return self.bench.run(side, purpose, block, probes, judge=self._judge)
-            except WorkloadTimedOut:
-                return self.notebook.runs(side)[-1]
-            except ProbeLost:
-                if not tries_left:
-                    raise
-            except _CRASHES as failure:
-                if not tries_left:
-                    self._give_up(side, failure)
-        return None
+    ) -> Recorded:
+        for _ in range(_PROBE_TRIES - 1):
+            with suppress(ProbeLost):
+                return self.bench.run(side, purpose, block, probes, judge=self._judge())
+        return self.bench.run(side, purpose, block, probes, judge=self._judge())
 
-    @property
     def _judge(self) -> Judge:
-        return Judge(self.metric, self.instruments.metric_probe)
+        limit = self.workload.time_limit
+        if not self.workload.has_own_time_limit:
+            limit = patience.seconds_to_wait(self.journal.entries.values(), limit)
+        usual = self.bench.first_trial(self._required[0])
+        errors = usual.errors if usual else None
+        return Judge(self.metrics.main, self.instruments.metric_probe, errors, limit)
 
     def _witness(self) -> Side | None:
         """The first side on which the workload is known to work."""
         order = self._required[:1] or list(self.sides.values())
         return next(filter(self.notebook.has_completed, filter(self.works, order)), None)
 
+    def _history_of(self, side: Side) -> list[Entry]:
+        """Without the crashes of earlier starts that were not judged, which may have passed."""
+        entries = self.notebook.started(side).values()
+        return [e for e in entries if not e.failed or e.run.judged or e.run.started > self.started]
+
+    def _is_hopeless(self, side: Side) -> bool:
+        return patience.is_hopeless(self._history_of(side), map(self._history_of, self._required))
+
     def _give_up(self, side: Side, failure: Failure) -> None:
         """Hold a failure against a side only if the workload still runs elsewhere."""
         check_disk()
+        if (witness := self._witness()) and witness in self.bench.runtimes:
+            self._check_that_it_works(witness)
         if side in self._required:
-            raise _naming(side, failure)
-        if (witness := self._witness()) and witness != side and witness in self.bench.runtimes:
-            try:
-                self.bench.run(witness, "trial", self.bench.next_block(), ())
-            except _CRASHES as again:
-                raise EnvironmentFault(
-                    f"the workload now fails on {witness.label} too: {again.message}",
-                    hint="see what changed on this machine; the same command then carries on",
-                    output=again.output,
-                ) from again
+            streak = patience.crashes_in_a_row(self._history_of(side))
+            self._set_aside_latest_crashes([side])
+            often = f" ({streak} runs in a row)" if streak > 1 else ""
+            raise _naming(
+                side, type(failure)(failure.message + often, failure.hint, failure.output)
+            )
         self.bench.reject(side, failure)
         self.progress.note(f"  {side.label}: {failure.message}")
+
+    def _check_that_it_works(self, witness: Side) -> None:
+        for _ in range(patience.tries([self._history_of(witness)])):
+            if not (
+                failure := self.bench.run(witness, "trial", self.bench.next_block(), ()).failure
+            ):
+                return
+            if isinstance(failure, WorkloadTimedOut):
+                break
+        self._set_aside_latest_crashes(list(self.sides.values()))
+        assert failure
+        raise EnvironmentFault(
+            f"the workload now fails on {witness.label} too: {failure.message}",
+            hint="see what changed on this machine; the same command then carries on",
+            output=failure.output,
+        )
+
+    def _set_aside_latest_crashes(self, sides: Sequence[Side]) -> None:
+        """So that they are held against nobody once the cause has been mended."""
+        for side in sides:
+            started = self.notebook.started(side)
+            streak = patience.crashes_in_a_row(list(started.values()))
+            self.journal.set_aside(list(started)[len(started) - streak :])
 
 
 def _naming(side: Side, failure: Failure) -> Failure:

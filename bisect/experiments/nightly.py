@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Literal
 
 from ..progress import Progress
-from ..result import End, Night, Ratio, Result, save_result
-from .compare_pairs import compare_pair, verdict_fields
-from .comparison import bounds, settle
+from ..result import Culprit, End, Night, Ratio, Result, save_result
+from .compare_pairs import overall_fields, turn_to_worst, verdict_fields
+from .comparison import bounds, compare_pair, settle
 from .hunt import hunt_in
 from .lab import Lab, open_lab
 from .nightly_baseline import carried_over, experiment_digest, with_baseline
+from .nightly_standing import may_be_mended
 from .nightly_state import Known, Pending, RecordedNight, State, held_state, save_state
 from .outcome import RESULT, conclude
 from .plan import Plan
@@ -130,12 +131,18 @@ def _after_hunt(state: State, result: Result, head: End, ratio: Ratio) -> _Outco
         return _Outcome("unfinished", result, state.model_copy(update={"pending": pending}), ratio)
     known = Known(
         level=head.revision,
-        culprits=[*(state.known.culprits if state.known else []), *result.culprits],
+        culprits=[*(state.known.culprits if state.known else []), *_standing(result)],
         findings=result.findings,
     )
     state = state.model_copy(update={"known": known, "pending": None, "passed": None})
     result = result.model_copy(update={"hint": result.hint or _ACCEPT})
     return _Outcome("regression", result, state, ratio)
+
+
+def _standing(result: Result) -> list[Culprit]:
+    """Each with its metric, since a later night's result may be about another."""
+    named = {"metric": result.metric}
+    return [culprit.model_copy(update=named) for culprit in result.culprits if not culprit.mended]
 
 
 def _narrower(pending: Pending | None, remaining: list[str]) -> list[str]:
@@ -159,14 +166,21 @@ def _follow_up(lab: Lab, state: State, known: Known, baseline: End, head: End) -
     overall = compare_pair(lab, first, last)
     further = compare_pair(lab, middle, last) if middle != last else None
 
-    if overall.judgement == "worse" and further and further.judgement == "worse":
+    if overall.cause and further and may_be_mended(lab, known, overall, further):
+        lab.note("The known culprit may have been mended, so the loss is hunted afresh.")
+        afresh = state.model_copy(update={"known": None, "pending": None, "passed": None})
+        result = _hunt(lab, afresh, baseline, head)
+        if result.verdict != "no-regression":
+            return _after_hunt(afresh, result, head, result.overall)
+    elif overall.cause and further and further.cause:
         lab.add(replace(first, role="side", position=None))
         result = _hunt(lab, state, level, head)
         if result.verdict != "no-regression":
             return _after_hunt(state, result, head, overall.ratio)
-        for side in (first, middle, last):
-            lab.add(side)
+    for side in (first, middle, last):
+        lab.add(side)
 
+    turn_to_worst(lab, [overall])
     fields = verdict_fields(lab, [overall], [])
     name: _Name = "unfinished" if fields["verdict"] == "inconclusive" else "recovered"
     if overall.judgement == "worse":
@@ -194,7 +208,7 @@ def _follow_up(lab: Lab, state: State, known: Known, baseline: End, head: End) -
         good=baseline,
         bad=head,
         commits=len(lab.history.between(baseline, head)),
-        overall=overall.ratio,
+        **overall_fields(lab, overall, [overall]),
         **fields,
     )
     return _Outcome(name, result, state, overall.ratio)
@@ -217,7 +231,7 @@ def _record(lab: Lab, tonight: _Outcome, baseline: str, head: End, folder: Path)
         date=datetime.now(UTC),
         head=head.revision,
         baseline=baseline,
-        culprits=[culprit.first_bad for culprit in tonight.result.culprits],
+        culprits=[culprit.first_bad for culprit in tonight.result.culprits if not culprit.mended],
         metric=lab.metric.name,
         outcome=tonight.name,
         **tonight.ratio.model_dump(),

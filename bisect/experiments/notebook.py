@@ -17,17 +17,31 @@ class Notebook:
     def __init__(self, journal: Journal, confidence: float) -> None:
         self.journal = journal
         self._confidence = confidence
-        self._by_subject: dict[str, dict[int, Entry]] = defaultdict(dict)
+        self._numbers: dict[str, list[int]] = defaultdict(list)
         self._indexed = 0
 
+    def started(self, side: Side) -> dict[int, Entry]:
+        """Every start of the workload, by its number in the journal."""
+        entries = self.journal.entries
+        if self._indexed < len(entries):
+            for number in list(entries)[self._indexed :]:
+                self._numbers[entries[number].run.subject].append(number)
+            self._indexed = len(entries)
+        return {number: entries[number] for number in self._numbers[side.id]}
+
     def entries(self, side: Side) -> dict[int, Entry]:
-        """By their number in the journal. Crashed runs are left out."""
-        if self._indexed < len(self.journal.entries):
-            for number, entry in list(self.journal.entries.items())[self._indexed :]:
-                if not entry.failed:
-                    self._by_subject[entry.run.subject][number] = entry
-            self._indexed = len(self.journal.entries)
-        return self._by_subject[side.id]
+        """Crashed runs are left out."""
+        return {number: entry for number, entry in self.started(side).items() if not entry.failed}
+
+    def shared_blocks(
+        self, reference: Side, side: Side, purposes: Collection[Purpose] = ()
+    ) -> list[list[Entry]]:
+        """The judged runs of the two, crashes too, in each block that had both."""
+        blocks: dict[int, list[Entry]] = defaultdict(list)
+        for _, entry in sorted((self.started(reference) | self.started(side)).items()):
+            if entry.run.judged and (not purposes or entry.run.purpose in purposes):
+                blocks[entry.run.block].append(entry)
+        return [block for block in blocks.values() if len({e.run.subject for e in block}) == 2]
 
     def runs(self, side: Side, purposes: Collection[Purpose] = ()) -> list[Run]:
         """The judged ones."""
@@ -35,7 +49,7 @@ class Notebook:
         return [run for run in runs if run.judged and (not purposes or run.purpose in purposes)]
 
     def has_completed(self, side: Side) -> bool:
-        return any(not entry.run.timed_out for entry in self.entries(side).values())
+        return any(entry.is_complete for entry in self.started(side).values())
 
     def blocks_of(self, sides: Sequence[Side], purposes: Collection[Purpose]) -> int:
         """How many blocks had all of these sides."""
@@ -98,7 +112,9 @@ class Notebook:
         """The relative standard deviation of a run, pooled over the sides."""
         variance, freedom = 0.0, 0
         for side in sides:
-            values = [run.metrics[metric.name] for run in self.runs(side) if not run.timed_out]
+            values = [
+                run.metrics[metric.name] for run in self.runs(side) if metric.name in run.metrics
+            ]
             if len(values) > 1 and (mean := statistics.fmean(values)):
                 variance += statistics.variance(values) / mean**2 * (len(values) - 1)
                 freedom += len(values) - 1

@@ -17,18 +17,27 @@ RESULT = "result.json"
 
 
 def conclude(
-    lab: Lab, reference: Side, *, levels: Mapping[str, Ratio] | None = None, **fields: Any
+    lab: Lab,
+    reference: Side,
+    *,
+    levels: Mapping[str, Ratio] | None = None,
+    judged: Mapping[str, Mapping[str, Any]] | None = None,
+    **fields: Any,
 ) -> Result:
     """Complete `fields` to a result without secrets, and save it.
 
     `levels` are ratios over the reference by subject, where better ones are known than the blocks
-    that a subject shared with it give.
+    that a subject shared with it give. `judged` has further fields of subjects.
     """
     entries = [entry for entry in lab.journal.entries.values() if entry.run.subject in lab.sides]
     runs = [entry.run for entry in entries if not entry.failed]
     names = dict.fromkeys([lab.metric.name, *(name for run in runs for name in run.metrics)])
-    metrics = [lab.metric, *map(lab.workload.metric, list(names)[1:])]
-    subjects = _subjects(lab, reference, metrics, levels or {})
+    known = {lab.metrics.main.name: lab.metrics.main, **lab.metrics.others}
+    metrics = [known.get(name) or lab.workload.metric(name) for name in names]
+    subjects = [
+        subject.model_copy(update=(judged or {}).get(subject.id))
+        for subject in _subjects(lab, reference, metrics, levels or {})
+    ]
     searched = [s.id for s in subjects if s.role not in ("revert", "remedy")]
     build_notes = [note for s in subjects if s.build for note in s.build.notes]
     shared_notes = [note for note, times in Counter(build_notes).items() if times == len(subjects)]
@@ -108,13 +117,25 @@ def _crash_notes(lab: Lab, entries: list[Entry]) -> list[str]:
     failed = Counter(entry.run.subject for entry in entries if entry.failed)
     notes = [
         f"Runs that failed on {lab.sides[subject].label}, and are not among its samples: {times}."
+        + (
+            f" One of them: {one.message}."
+            if (one := lab.first_crashes.get(lab.sides[subject]))
+            else ""
+        )
         for subject, times in failed.items()
-        if lab.journal.attempts[subject].state == "measured"
+        if lab.sides[subject].role != "candidate"
+        and lab.journal.attempts[subject].state == "measured"
     ]
-    if late := sum(entry.run.timed_out and entry.run.judged for entry in entries):
+    late = [entry for entry in entries if entry.run.timed_out and entry.run.judged]
+    if late:
         notes.append(
-            f"Runs that timed out: {late}. Each counts as worse than any that completed, so a "
+            f"Runs that timed out: {len(late)}. Each counts as worse than any that completed, so a "
             "ratio that rests on them gives the direction of a change and not its size."
+        )
+    if waits := [entry.time_limit for entry in late if entry.given_up and entry.time_limit]:
+        notes.append(
+            f"A run was given up after {min(waits):.0f} s, far longer than any that completed. "
+            "--time-limit sets how long to wait."
         )
     return notes
 

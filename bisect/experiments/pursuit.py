@@ -8,10 +8,11 @@ from itertools import groupby
 from ...builds.runtime import Request
 from ...probes.findings import source_terms
 from .. import steering
-from ..result import End, Run
+from ..journal import Entry
+from ..result import End
 from ..search.graph import Graph
 from ..search.search import Search
-from ..search.terms import Build, Done, Measure, Observation, Options, Outcome, Purpose
+from ..search.terms import Build, Done, Measure, Outcome, Purpose, Target
 from .diagnosis import examine
 from .lab import Lab
 from .sides import Role, Side, dealt
@@ -37,7 +38,9 @@ class Pursuit:
         self._user_hints = self._read_user_hints()
         self._steered = False
         self._told_reach = False
-        self._phase = ""
+        self._phase, self._searching = "", "searching"
+        self._doubts: dict[str, tuple[Sequence[str], Sequence[str], bool]] = {}
+        self._target: Target | None = None
 
     @property
     def ends_are_alike(self) -> bool:
@@ -80,41 +83,47 @@ class Pursuit:
         runtimes = len({self.identities[revision] for revision in self.parents})
         return 2 + math.ceil(math.log2(runtimes))
 
+    def doubt(
+        self, culprit: str, reverts: Sequence[str], likely: Sequence[str], *, everywhere: bool
+    ) -> None:
+        """Make the next `run` look for a later revision that lacks this culprit's loss."""
+        self._doubts[culprit] = reverts, likely, everywhere
+        self.search.doubt(culprit, reverts, likely, everywhere=everywhere)
+        self._searching = f"checking that the loss of {culprit[:10]} lasts"
+
     def run(self) -> Outcome:
         lab = self._lab
-        self._start_search()
+        if not hasattr(self, "search"):
+            self._start_search()
         while True:
             action = self.search.next_action(lab.seconds_left)
             status = self.search.status(lab.seconds_left)
             lab.progress.remaining(status.commits_left, status.seconds_left)
             if status.ends_differ or len(lab.journal.entries) >= _RUNS_TO_KNOW_NOISE:
                 self._tell_reach(status.noise, status.smallest_change)
+            self._follow(self.search.target)
             match action:
                 case Done(outcome):
+                    lab.turn_to(outcome.target.metric)
                     if not self._rebuild_unlike_pair(outcome):
                         return outcome
                 case Build() if status.ends_differ and not self._steered:
                     self._steer()
                 case Build(revisions):
-                    self._enter("searching")
+                    self._enter(self._searching)
                     self._build(revisions)
                 case Measure(revisions, purpose):
                     if purpose == "confirmation":
                         self._enter("confirming on fresh runs")
                     else:
-                        self._enter("searching" if status.ends_differ else "comparing the ends")
+                        self._enter(self._searching if status.ends_differ else "comparing the ends")
                     self._measure(revisions, purpose)
 
     def _start_search(self) -> None:
         """From all that the journal holds about this range."""
         lab, plan = self._lab, self._lab.plan
-        options = Options(
-            better=lab.metric.better or "higher",
-            min_change=plan.min_change,
-            confidence=plan.confidence,
-            jobs=lab.supply.jobs,
-            seed=lab.random.getrandbits(32),
-        )
+        seed = lab.random.getrandbits(32)
+        options = replace(lab.search_options(), jobs=lab.supply.jobs, seed=seed)
         self.search = Search(
             Graph(self.parents, self._good.revision, self._bad.revision, self.identities),
             options,
@@ -130,12 +139,9 @@ class Pursuit:
         for side in sides:
             if side.id in known:
                 self._report(side)
-        runs = [
-            entry.run
-            for entry in lab.journal.entries.values()
-            if not entry.failed and entry.run.subject in known
-        ]
-        self._observe(runs)
+        self._observe([e for e in lab.journal.entries.values() if e.run.subject in known])
+        for culprit, (reverts, likely, everywhere) in self._doubts.items():
+            self.search.doubt(culprit, reverts, likely, everywhere=everywhere)
         if (hints := lab.journal.facts.get(self._hints_name)) is not None and plan.steer:
             self._hint(hints)
 
@@ -162,14 +168,28 @@ class Pursuit:
         else:
             self.search.unusable(side.revision or "")
 
-    def _observe(self, runs: Sequence[Run]) -> None:
-        for (_, purpose), block in groupby(runs, lambda run: (run.block, run.purpose)):
+    def _observe(self, entries: Sequence[Entry]) -> None:
+        lab, judged = self._lab, (entry for entry in entries if entry.run.judged)
+        for (_, purpose), block in groupby(judged, lambda e: (e.run.block, e.run.purpose)):
             if purpose == "search" or purpose == "confirmation":
-                self.search.observe([self._observation(run) for run in block], purpose)
+                runs = [lab.observation(e, lab.sides[e.run.subject].revision or "") for e in block]
+                self.search.observe(runs, purpose)
 
-    def _observation(self, run: Run) -> Observation:
-        value = None if run.timed_out else run.metrics[self._lab.metric.name]
-        return Observation(self._lab.sides[run.subject].revision or "", value, run.seconds)
+    def _follow(self, target: Target | None) -> None:
+        """Say so when what is hunted is not what the user expects."""
+        if target is None or target == self._target:
+            return
+        lab, self._target = self._lab, target
+        lab.turn_to(target.metric)
+        bad, main = self.ends[1].label, lab.metrics.main.name
+        if target.trouble:
+            ended = target.trouble.replace("_", " ")
+            lab.progress.note(f"Clearly more runs {ended} on {bad}, so that is what is hunted.")
+        elif target.metric:
+            lab.progress.note(
+                f"No loss shows in {main}, but {target.metric} is clearly worse on {bad}, "
+                "so that is what is hunted."
+            )
 
     def _rebuild_unlike_pair(self, outcome: Outcome) -> bool:
         """Whether a culprit and its parent were built in different ways, which is then mended.
@@ -214,7 +234,8 @@ class Pursuit:
     def _steer(self) -> None:
         lab = self._lab
         self._steered = True
-        if not (lab.plan.steer and lab.supply.source and lab.instruments.working):
+        is_sporadic = self._target is not None and self._target.is_sporadic
+        if is_sporadic or not (lab.plan.steer and lab.supply.source and lab.instruments.working):
             return
         self._enter("looking for evidence at the ends")
         good, bad = self.ends

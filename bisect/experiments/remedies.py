@@ -1,7 +1,7 @@
 """Try the VM flags that findings suggest, and see whether they do what they are meant to."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -20,26 +20,23 @@ _MEMORY = "peak_rss"
 
 def try_remedies(
     lab: Lab, good: Side, bad: Side, findings: Sequence[Finding], loss: Ratio, noise: float | None
-) -> list[Remedy]:
+) -> Iterator[Remedy]:
     """In the findings' order, until one cures."""
-    remedies = []
     for flags, finding in _suggestions(findings):
         lab.progress.phase(f"trying {flags} on {bad.label}")
         treated = lab.add(_treated(bad, flags))
         if measure_against_loss(lab, (good, bad), treated, loss, noise):
-            remedies.append(_assess(lab, good, bad, treated, finding, flags))
+            remedy = _assess(lab, good, bad, treated, finding, flags)
         elif not lab.works(treated):
             summary = f"with {flags}: {lab.bench.failures[treated].message}"
-            remedies.append(
-                Remedy(finding=finding.id, vm_flags=flags, outcome="failed", summary=summary)
-            )
+            remedy = Remedy(finding=finding.id, vm_flags=flags, outcome="failed", summary=summary)
         else:
             lab.note(f"The budget ran out before {flags} was tested.")
             break
-        lab.progress.note(f"  {remedies[-1].summary}")
-        if remedies[-1].outcome == "cured":
+        lab.progress.note(f"  {remedy.summary}")
+        yield remedy
+        if remedy.outcome == "cured":
             break
-    return remedies
 
 
 def first_to_try(bad: Side, findings: Sequence[Finding]) -> list[Side]:

@@ -7,8 +7,15 @@ from itertools import pairwise
 from ...host.errors import UsageError
 from ..progress import Progress
 from ..result import Culprit, End, Result, Step
-from .compare_pairs import Pair, compare_pair, verdict_fields
-from .comparison import settle
+from .compare_pairs import (
+    change_fields,
+    culprit_of,
+    overall_fields,
+    turn_to_worst,
+    verdict_fields,
+    worse_pairs,
+)
+from .comparison import Pair, compare_pair, settle
 from .diagnosis import diagnose
 from .lab import Lab, open_lab
 from .outcome import conclude
@@ -26,25 +33,26 @@ def sweep(plan: Plan, first: str, last: str, every: int | None, progress: Progre
         ends = {stop.revision: stop for stop in stops}
 
         progress.phase(f"measuring {lab.metric.name}")
-        # The ends are a pair too, or a slide in steps that are each too small would go unseen.
-        neighbours, whole = list(pairwise(sides)), (sides[0], sides[-1])
-        settle(lab, list(dict.fromkeys([*neighbours, whole])))
-        pairs, overall = (
-            [compare_pair(lab, *pair) for pair in neighbours],
-            compare_pair(lab, *whole),
-        )
+        # Each stop is set against the first too, or a slide in small steps would go unseen.
+        neighbours, from_first = list(pairwise(sides)), [(sides[0], side) for side in sides[1:]]
+        settle(lab, list(dict.fromkeys([*neighbours, *from_first])))
+        pairs = [compare_pair(lab, *pair) for pair in neighbours]
+        against_first = [compare_pair(lab, *pair) for pair in from_first]
+        overall = against_first[-1]
 
-        drops = sorted((pair for pair in pairs if pair.judgement == "worse"), key=lambda p: p.gain)
-        slide = not drops and overall.judgement == "worse"
-        drops = [overall] if slide else drops
-        if drops and lab.instruments.for_runs_of_their_own():
+        drops = worse_pairs(pairs)
+        slides = [] if drops else worse_pairs(against_first)[:1]
+        drops = drops or slides
+        turn_to_worst(lab, drops)
+        explicable = [drop for drop in drops[:1] if drop.cause and not drop.cause.is_sporadic]
+        if explicable and lab.instruments.for_runs_of_their_own():
             progress.phase("looking for the cause of the largest drop")
-        diagnoses = [diagnose(lab, drop.before, drop.after) for drop in drops[:1]]
+        diagnoses = [diagnose(lab, drop.before, drop.after) for drop in explicable]
         steps = [pair for pair in pairs if pair.judgement in ("worse", "better")]
-        culprits = [_culprit(lab, drop, ends, gradual=slide) for drop in drops]
-        fields = verdict_fields(lab, pairs if len(pairs) == 1 else [*pairs, overall], culprits)
-        if slide:
-            command = _hunt_command(lab, overall)
+        culprits = [_culprit(lab, drop, ends, gradual=bool(slides)) for drop in drops]
+        fields = verdict_fields(lab, [*pairs, *against_first[1:]], culprits)
+        if slides:
+            command = _hunt_command(lab, slides[0])
             fields["hint"] = f"no one step shows the loss; `{command}` looks closer"
         return conclude(
             lab,
@@ -53,10 +61,10 @@ def sweep(plan: Plan, first: str, last: str, every: int | None, progress: Progre
             good=good,
             bad=bad,
             commits=len(lab.history.between(good, bad)),
-            overall=overall.ratio,
             steps=[_step(lab, pair) for pair in steps],
             diagnoses=diagnoses,
             findings=[finding for diagnosis in diagnoses for finding in diagnosis.findings],
+            **overall_fields(lab, overall, against_first),
             **fields,
         )
 
@@ -99,13 +107,13 @@ def _working(lab: Lab, stops: Sequence[End]) -> list[Side]:
 
 def _culprit(lab: Lab, drop: Pair, ends: dict[str, End], *, gradual: bool) -> Culprit:
     before, after = ends[drop.before.id], ends[drop.after.id]
-    return Culprit(
+    return culprit_of(
+        lab,
+        drop,
         first_bad=after.revision,
         last_good=before.revision,
         candidates=list(lab.history.between(before, after)) or [after.revision],
-        probability=lab.plan.confidence,
         gradual=gradual,
-        **drop.ratio.model_dump(),
     )
 
 
@@ -116,7 +124,7 @@ def _step(lab: Lab, pair: Pair) -> Step:
         after=pair.after.id,
         worse=worse,
         command=_hunt_command(lab, pair) if worse else "",
-        **pair.ratio.model_dump(),
+        **change_fields(lab, pair),
     )
 
 

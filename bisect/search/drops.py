@@ -9,7 +9,6 @@ from .belief import Shift
 from .changes import Kind
 from .evidence import Evidence
 from .levels import Contrast
-from .ratios import margin
 
 SLIDING = 0.8
 BELIEVED = 0.9
@@ -87,20 +86,33 @@ def credible(weights: Floats, risk: float) -> Indices:
 
 
 def bracket(evidence: Evidence, drop: Drop, risk: float) -> Bracket:
-    nodes = credible(drop.weights, risk)
-    ancestors = [evidence.record.ancestors(node) for node in evidence.nodes]
-    holds = [int(flags[nodes].sum()) for flags in ancestors]
-    depth = evidence.changes.depth
-    places = range(len(holds))
-    after = min(places, key=lambda place: (-holds[place], depth[place]))
-    parents = evidence.graph.parents[evidence.nodes[after]]
+    # The doubt whether there is such a drop in the range at all uses up some of the risk.
+    held = float(drop.weights.sum()) * drop.existence
+    nodes = credible(drop.weights, 1 - (1 - risk) / held if held > 1 - risk else risk)
+    return bracket_of(evidence, drop, nodes, *evidence.around(nodes))
 
-    def closeness(place: int) -> tuple[bool, bool, bool, float]:
-        node = evidence.nodes[place]
-        return node in parents[:1], node in parents, bool(ancestors[after][node]), depth[place]
 
-    before = max((place for place in places if not holds[place]), key=closeness)
+def bracket_of(evidence: Evidence, drop: Drop, nodes: Indices, before: int, after: int) -> Bracket:
     fresh = evidence.confirmation(after, before)
-    confirmed = fresh is not None and fresh.difference > margin(fresh, evidence.risk)
+    confirmed = evidence.shows_loss(fresh) and evidence.shows_loss(
+        evidence.fit.contrast(after, before)
+    )
     probability = float(drop.weights[nodes].sum()) * drop.existence
     return Bracket(nodes, probability, before, after, fresh, confirmed)
+
+
+def shown_bracket(evidence: Evidence, drop: Drop, where: Bracket) -> Bracket:
+    """The narrowest around `where` whose two nodes are clearly apart. The ends always are."""
+    if evidence.shows_loss(evidence.fit.contrast(where.after, where.before)):
+        return where
+    ancestors = [evidence.record.ancestors(node)[where.nodes] for node in evidence.nodes]
+    depth = evidence.changes.depth
+    pairs = [
+        (before, after)
+        for before, lacks in enumerate(ancestors)
+        for after, has in enumerate(ancestors)
+        if has.all() and not lacks.any()
+        if evidence.shows_loss(evidence.fit.contrast(after, before))
+    ]
+    before, after = min(pairs, key=lambda pair: depth[pair[1]] - depth[pair[0]], default=(0, 1))
+    return bracket_of(evidence, drop, evidence.between(before, after), before, after)

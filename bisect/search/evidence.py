@@ -1,53 +1,82 @@
-"""What follows from the record as it stands. Levels are logarithms, and higher is worse."""
+"""What follows from the runs about one metric. Levels are logarithms, and higher is worse."""
 
 import math
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
-from .arrays import Floats, Indices
+from .arrays import Flags, Floats, Indices
 from .belief import Belief, infer
 from .changes import Changes
 from .levels import Contrast, Fit, fit_levels, logarithms
-from .ratios import ANY_EFFECT, SMALL_EFFECT, Spending, estimate, margin
+from .ratios import ANY_EFFECT, Spending, estimate, margin
 from .record import Record
-from .terms import Estimate
+from .rule import Rule
+from .runs import Runs
+from .terms import Estimate, Target
 
-Ends = Literal["open", "worse", "alike"]
 
+class Measured:
+    """The nodes that have a run in `used`, known by their place: GOOD is 0 and BAD is 1."""
 
-class Evidence:
-    """Measured nodes are known here by their place in `nodes`: GOOD is 0 and BAD is 1."""
-
-    def __init__(self, record: Record) -> None:
-        self.record, self.graph = record, record.graph
-        options = record.options
-        self.risk = 1 - options.confidence
-        self.sign = -1.0 if options.better == "higher" else 1.0
-        self.min_change = self.sign * math.log1p(self.sign * options.min_change)
-
-        run_nodes = record.runs[:, 0].astype(np.intp)
-        counts = np.bincount(run_nodes, minlength=self.graph.size)
+    def __init__(self, record: Record, runs: Runs, used: Flags) -> None:
+        self.record, self.graph, self.runs = record, record.graph, runs
+        self.risk = 1 - record.options.confidence
+        counts = np.bincount(runs.nodes[used], minlength=self.graph.size)
         ends = (self.graph.good, self.graph.bad)
         self.nodes = [*ends, *(n for n in record.built if counts[n] and n not in ends)]
         self.place = {node: place for place, node in enumerate(self.nodes)}
         self.counts = counts[self.nodes]
         self.has_ends = bool(self.counts[0] and self.counts[1])
         counts[self.nodes] = np.arange(len(self.nodes))
-        self._subjects = counts[run_nodes]
-        self._values = record.runs[:, 2]
-        self._blocks = record.runs[:, 1].astype(np.intp)
-        self._logs = self.sign * logarithms(self._values)
-
-    @cached_property
-    def fit(self) -> Fit:
-        return fit_levels(self._logs, self._subjects, _renumber(self._blocks))
+        self._subjects = counts[runs.nodes[used]]
 
     @cached_property
     def changes(self) -> Changes:
         return self.record.changes(self.nodes)
+
+    def around(self, suspects: Indices) -> tuple[int, int]:
+        """The places of the measured nodes closest before and after the suspects."""
+        ancestors = [self.record.ancestors(node) for node in self.nodes]
+        holds = [int(flags[suspects].sum()) for flags in ancestors]
+        depth, places = self.changes.depth, range(len(holds))
+        after = min(places, key=lambda place: (-holds[place], depth[place]))
+        parents = self.graph.parents[self.nodes[after]]
+
+        def closeness(place: int) -> tuple[bool, bool, bool, float]:
+            node = self.nodes[place]
+            return node in parents[:1], node in parents, bool(ancestors[after][node]), depth[place]
+
+        return max((place for place in places if not holds[place]), key=closeness), after
+
+    def between(self, before: int, after: int) -> Indices:
+        """The candidates that the node at one place has, and that at another lacks."""
+        old, new = (self.record.ancestors(self.nodes[place]) for place in (before, after))
+        return np.flatnonzero(new & ~old & self.graph.candidates)
+
+
+class Evidence(Measured):
+    def __init__(self, record: Record, runs: Runs, target: Target) -> None:
+        values = runs.values(target.metric)
+        used = runs.typical & ~np.isnan(values)
+        super().__init__(record, runs, used)
+        self.target = target
+        options = record.options
+        watched = {metric.name: metric.better for metric in options.watched}
+        better = options.better if target.metric is None else watched[target.metric]
+        self.sign = -1.0 if better == "higher" else 1.0
+        self.min_change = self.sign * math.log1p(self.sign * options.min_change)
+        # The watched metrics have half of the main one's risk between them.
+        risk = self.risk if target.metric is None else self.risk / (2 * len(watched))
+        self.rule = Rule(self.min_change, risk, options.same_binary)
+        self._values, self._blocks, self._fresh = values[used], runs.blocks[used], runs.fresh[used]
+        self._logs = self.sign * logarithms(self._values)
+
+    @cached_property
+    def fit(self) -> Fit:
+        blocks, with_outliers = _renumber(self._blocks), self.target.with_outliers
+        return fit_levels(self._logs, self._subjects, blocks, with_outliers=with_outliers)
 
     @cached_property
     def belief(self) -> Belief:
@@ -61,25 +90,22 @@ class Evidence:
     def noise(self) -> float | None:
         return round(self.fit.noise, 6) if self.has_ends and self.fit.freedom >= 1 else None
 
+    @property
+    def is_worse(self) -> bool:
+        return self.has_ends and self.rule.is_worse(self.overall)
+
+    @property
+    def leans_worse(self) -> bool:
+        return self.has_ends and self.rule.leans_worse(self.overall)
+
     @cached_property
-    def ends(self) -> Ends:
-        if not self.has_ends:
-            return "open"
-        # A one-sided test would be quicker, but could disagree with the interval that is shown.
-        loss, reach = self.overall.difference, margin(self.overall, self.risk)
-        if loss > reach and loss >= self.min_change * (1 - 1e-9):
-            return "worse"
-        # Once under way, the search does not turn back at every wobble of the ends.
-        under_way = len(self.nodes) > 2 and self.overall.freedom >= 10
-        if under_way and loss > max(2.5 * self.overall.error, 0.75 * self.min_change):
-            return "worse"
-        # A loss of exactly the smallest that counts would never be decided.
-        fine = margin(self.overall, self.risk, SMALL_EFFECT)
-        if loss + fine < self.min_change or fine < self.min_change / 4:
-            return "alike"
-        return "open"
+    def gain(self) -> Contrast:
+        """`overall` the other way round, by which the same rule tells whether BAD is better."""
+        return replace(self.overall, difference=-self.overall.difference)
 
     def estimate(self, subject: int, reference: int) -> Estimate:
+        if not self.has_ends:
+            return Estimate()
         return self.as_ratio(self.fit.contrast(subject, reference), subject, reference)
 
     def as_ratio(
@@ -87,30 +113,34 @@ class Evidence:
     ) -> Estimate:
         reach = margin(contrast, self.risk, spending)
         difference = self.sign * contrast.difference
-        return estimate(difference, reach, self._values_of(subject), self._values_of(reference))
+        return estimate(difference, reach, self.values_of(subject), self.values_of(reference))
 
     def as_share(self, loss: float) -> float:
         """A difference of levels as a share of GOOD's value."""
         return self.sign * math.expm1(min(self.sign * max(loss, 0.0), 700))
 
+    def shows_loss(self, contrast: Contrast | None) -> bool:
+        return contrast is not None and contrast.difference > margin(contrast, self.risk)
+
     def confirmation(self, subject: int, reference: int) -> Contrast | None:
         """From the confirmation blocks that hold both. Only the noise comes from other runs too."""
-        fresh = self.record.runs[:, 3] > 0
-        own, other = fresh & (self._subjects == subject), fresh & (self._subjects == reference)
+        own, other = (self._fresh & (self._subjects == place) for place in (subject, reference))
         both = np.zeros((2, self.record.blocks), dtype=np.bool_)
         both[0, self._blocks[own]] = both[1, self._blocks[other]] = True
         runs = (own | other) & (both[0] & both[1])[self._blocks]
         if not runs.any():
             return None
         sides, blocks = own[runs].astype(np.intp), _renumber(self._blocks[runs])
-        alone = fit_levels(self._logs[runs], sides, blocks, self.fit.noise).contrast(1, 0)
+        alone = fit_levels(
+            self._logs[runs], sides, blocks, self.fit.noise, with_outliers=self.target.with_outliers
+        ).contrast(1, 0)
         return replace(alone, noise=max(alone.noise, self.fit.noise), freedom=self.fit.freedom)
 
     def variances(self, more_runs: float = 0) -> Floats:
         """Of each level, after more runs of which half go to the node and half to references."""
         return self.fit.noise**2 / (np.diag(self.fit.information) + more_runs / 4 + 1e-9)
 
-    def _values_of(self, subject: int) -> Floats:
+    def values_of(self, subject: int) -> Floats:
         values: Floats = self._values[self._subjects == subject]
         return values
 

@@ -7,6 +7,8 @@ from scipy.special import entr
 
 from .drops import credible, find_drops
 from .evidence import Evidence
+from .rate_policy import NATS_TO_PLACE
+from .rates import Rates
 from .terms import Status
 
 RUNS_PER_BIT = 45
@@ -15,9 +17,8 @@ BITS_FOR_BOTH_TESTS = 2.5
 """Telling the ends apart and confirming the culprit, in the same currency."""
 
 
-def forecast(evidence: Evidence, seconds_left: float) -> Status:
+def forecast(evidence: Evidence, worse: bool, seconds_left: float) -> Status:
     record, graph = evidence.record, evidence.graph
-    worse = graph.good != graph.bad and evidence.ends == "worse"
     drops = find_drops(evidence) if worse else []
     spreads = [drop.weights / drop.weights.sum() for drop in drops] or [record.prior]
     if not graph.candidates.any():
@@ -40,3 +41,15 @@ def forecast(evidence: Evidence, seconds_left: float) -> Status:
     affordable = (seconds_left - building) / record.run_seconds
     smallest = evidence.as_share(math.sqrt(effort / affordable)) if affordable >= 1 else None
     return Status(worse, len(left), builds, seconds, noise, smallest)
+
+
+def forecast_trouble(rates: Rates) -> Status:
+    record = rates.record
+    if not rates.graph.candidates.any():
+        return Status(True, 0, 0, None, None, None)
+    left = len(credible(rates.weights, rates.risk))
+    builds = min(math.ceil(float(entr(rates.weights).sum()) / math.log(2)), left - 1)
+    rounds = math.ceil(builds / math.log2(record.options.jobs + 1))
+    runs = (builds + BITS_FOR_BOTH_TESTS) * NATS_TO_PLACE / rates.nats
+    seconds = rounds * record.build_seconds + runs * record.run_seconds
+    return Status(True, left, builds, seconds, None, None)

@@ -82,6 +82,12 @@ class Graph:
         flags[breadth_first_order(self._edges, node, return_predecessors=False)] = True
         return flags
 
+    def descendants(self, node: int) -> Flags:
+        """The node itself included."""
+        flags = np.zeros(self.size, dtype=np.bool_)
+        flags[breadth_first_order(self._reversed, node, return_predecessors=False)] = True
+        return flags
+
     def sum_over_children(self, weights: Floats) -> Floats:
         return np.asarray(self._reversed @ weights, dtype=np.float64)
 

@@ -16,6 +16,8 @@ NEVER_AN_OUTLIER = 0.03
 """Keeps a metric that is nearly always the same from losing every run that differs."""
 BULK, BULK_SIGMAS = 0.8, 1.2816
 """A share of normal noise and how far it reaches. A hump of over a fifth of the runs is noise."""
+COLLAPSE = math.log(1.5)
+"""A run must be this far from the usual, at the least, to be more than a slow or a fast one."""
 LEAST_NOISE = 1e-7
 RIDGE = 1e-9
 """Leaves subjects that never shared a block with a huge variance in place of a singular matrix."""
@@ -59,18 +61,26 @@ def logarithms(values: Floats) -> Floats:
     """Zero stands at half the smallest other value, and infinity at twice the largest."""
     ordinary = values[(values > 0) & (values < np.inf)]
     low, high = (ordinary.min(), ordinary.max()) if len(ordinary) else (1.0, 1.0)
-    return np.log(np.minimum(np.maximum(values, low / 2), high * 2))
+    return np.log(np.clip(values, low / 2, high * 2))
 
 
-def fit_levels(values: Floats, subjects: Indices, blocks: Indices, known_noise: float = 0) -> Fit:
+def fit_levels(
+    values: Floats,
+    subjects: Indices,
+    blocks: Indices,
+    known_noise: float = 0,
+    *,
+    with_outliers: bool = False,
+) -> Fit:
     """Least squares from a start of medians, with outliers weighted down to almost nothing.
 
     Subjects and blocks are numbered from 0 without gaps. With `known_noise`, a run within the
-    reach of that noise is no outlier.
+    reach of that noise is no outlier. `with_outliers` gives every run its full weight, and only
+    draws the outliers in to the distance of a collapse.
     """
     subject_sizes, block_sizes = np.bincount(subjects), np.bincount(blocks)
-    count, block_count, runs = len(subject_sizes), len(block_sizes), len(values)
-    parameters = count + block_count - 1
+    runs = len(values)
+    parameters = len(subject_sizes) + len(block_sizes) - 1
     freedom = max(runs - parameters, 1)
 
     levels = _medians(values, subjects, subject_sizes)
@@ -78,30 +88,41 @@ def fit_levels(values: Floats, subjects: Indices, blocks: Indices, known_noise: 
     levels = _medians(values - states[blocks], subjects, subject_sizes)
     residuals = values - levels[subjects] - states[blocks]
 
-    cells = blocks * count + subjects
     rank = min(int(BULK * runs), runs - 1)
     # Residuals are smaller than the noise, and few of them tell its size badly.
     reach = OUTLIER_SIGMAS * math.sqrt(runs / freedom) * (1 + 3 / freedom) / BULK_SIGMAS
-    for _ in range(2):
+    for _ in range(1 if with_outliers else 2):
         distances = np.abs(residuals)
         bulk = float(np.partition(distances, rank)[rank])
         limit = max(min(reach * bulk, 1e3), OUTLIER_SIGMAS * known_noise, NEVER_AN_OUTLIER)
-        weights = np.maximum((limit / np.maximum(distances, limit)) ** 10, 1e-5)
-        table = np.bincount(cells, weights, block_count * count).reshape(block_count, count)
-        block_weights = table.sum(axis=1)
-        shares = table / block_weights[:, None]
-        information = np.diag(table.sum(axis=0)) - table.T @ shares
-        weighted = weights * residuals
-        block_sums = np.bincount(blocks, weighted)
-        moves = _solve(information, np.bincount(subjects, weighted) - block_sums @ shares)
+        if with_outliers:
+            limit = max(limit, COLLAPSE)
+            weights, residuals = np.ones(runs), np.clip(residuals, -limit, limit)
+        else:
+            weights = np.maximum((limit / np.maximum(distances, limit)) ** 10, 1e-5)
+        moves, residuals, information = _least_squares(residuals, weights, subjects, blocks)
         levels = levels + moves
-        residuals = (
-            residuals - moves[subjects] - (block_sums / block_weights - shares @ moves)[blocks]
-        )
 
     left = float(weights.sum()) - parameters
     noise = math.sqrt(float(weights @ residuals**2) / max(left, 0.5))
     return Fit(levels, information, max(noise, LEAST_NOISE), max(left, 0.0))
+
+
+def _least_squares(
+    residuals: Floats, weights: Floats, subjects: Indices, blocks: Indices
+) -> tuple[Floats, Floats, Floats]:
+    """How far each level moves, the residuals after that, and the information."""
+    count, block_count = int(subjects.max()) + 1, int(blocks.max()) + 1
+    cells = blocks * count + subjects
+    table = np.bincount(cells, weights, block_count * count).reshape(block_count, count)
+    block_weights = table.sum(axis=1)
+    shares = table / block_weights[:, None]
+    information = np.diag(table.sum(axis=0)) - table.T @ shares
+    weighted = weights * residuals
+    block_sums = np.bincount(blocks, weighted)
+    moves = _solve(information, np.bincount(subjects, weighted) - block_sums @ shares)
+    states = block_sums / block_weights - shares @ moves
+    return moves, residuals - moves[subjects] - states[blocks], information
 
 
 def _medians(values: Floats, groups: Indices, sizes: Indices) -> Floats:

@@ -1,51 +1,39 @@
-"""What to do next: the action that tells most per second, or nothing when all is settled."""
+"""What to do next in a search for a drop in level: the action that tells most per second."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy.special import entr
 
+from .actions import ANY_SPLIT, GOOD_SPLIT, LARGEST_BLOCK, LEADER, Actions
 from .arrays import Floats
 from .belief import Shift
 from .drops import BELIEVED, Drop, bracket, find_drops, inherited
 from .evidence import Evidence
-from .ratios import shuffled
-from .splits import Prices, choose_builds
-from .terms import Build, Measure, Purpose
+from .terms import Build, Measure
 
 PATIENCE = 1.2
 """Doubt about a built node also spoils later builds, so runs are worth more than they seem."""
 WORTH_A_RUN = 0.003
 """Nats, on whether there is one more change."""
-LEADER = 0.9
-"""A candidate this probable is tested against its parents."""
-GOOD_SPLIT, ANY_SPLIT = 0.4, 0.03
-"""Bits."""
 SLIDE_PARTS = 6
 """It is a slide only if it goes on sliding when cut into at least so many parts."""
-FEW_HINTS = 6
 SURPRISE_RUNS = 6
-LARGEST_BLOCK = 16
+RUNS_WITHOUT_A_VALUE = 40
+"""A node that has not given the metric in so many runs is stepped round."""
 
 
 class Policy:
-    def __init__(self, evidence: Evidence, is_cached: Callable[[int], bool]) -> None:
+    def __init__(self, evidence: Evidence, actions: Actions) -> None:
         self.evidence, self.record, self.graph = evidence, evidence.record, evidence.graph
-        self.jobs = evidence.record.options.jobs
-        self.is_cached = is_cached
+        self.actions, self.jobs = actions, actions.jobs
 
     def next(self) -> Build | Measure | None:
-        evidence, record = self.evidence, self.record
-        if ends := [node for node in evidence.nodes[:2] if not record.tried(node)]:
-            return self._build([*ends, *self._head_start(ends)][: self.jobs])
-        if evidence.ends == "open":
-            each = int(evidence.counts[:2].min())
-            repeats = min(max(each // 3, 2), LARGEST_BLOCK // 4) if each else 3
-            return self._block(evidence.nodes[:2], repeats)
-        if evidence.ends == "alike" or record.options.ends_only:
-            return None
-        if new := [node for node in record.built if node not in evidence.place]:
+        """None when all is settled."""
+        evidence = self.evidence
+        unplaced = (node for node in self.record.built if node not in evidence.place)
+        if new := [node for node in unplaced if evidence.runs.counts[node] < RUNS_WITHOUT_A_VALUE]:
             return self._measure(new, self._step_size())
         if not self.graph.candidates.any():
             return None
@@ -62,16 +50,6 @@ class Policy:
             return action
         return self._verify(evidence.belief.next_best)
 
-    def _head_start(self, ends: Sequence[int]) -> list[int]:
-        """Workers that would idle while the ends build split a long range meanwhile."""
-        spare = self.jobs - len(ends)
-        long = np.count_nonzero(self.graph.candidates) > (self.jobs + 1) ** 3
-        if spare < 3 or not long or self.record.options.ends_only or self.record.hinted.any():
-            return []
-        prices = Prices(1.0, 0.1, self.is_cached)
-        tried = [*ends, *self.record.built, *self.record.unusable]
-        return choose_builds(self.graph, self.record.prior, tried, (), prices, spare, GOOD_SPLIT)
-
     def _locate(self, drop: Drop) -> Build | Measure | None:
         evidence, record, shift = self.evidence, self.record, drop.shift
         action: Build | Measure | None
@@ -83,29 +61,17 @@ class Policy:
 
         leader = int(drop.weights.argmax())
         if drop.weights[leader] >= LEADER * drop.weights.sum():
-            if needed := [node for node in self._witnesses(leader) if not record.tried(node)]:
-                return self._build(needed[: self.jobs])
-            if action := self._confirm(drop, 1 - LEADER):
+            if action := self.actions.build_witnesses(leader) or self._confirm(drop, 1 - LEADER):
                 return action
         elif action := self._split(drop.weights, shift.size, GOOD_SPLIT):
             return action
-        if drop.weights[leader] >= 1 - evidence.risk:
+        if drop.weights[leader] * drop.existence >= 1 - evidence.risk:
             return self._confirm(drop, evidence.risk)
         return (
             self._measure_best(gains, 1e-3 * evidence.risk * self._nats(shift.size), shift.size)
             or self._split(drop.weights, shift.size, ANY_SPLIT)
             or self._confirm(drop, evidence.risk)
         )
-
-    def _witnesses(self, suspect: int) -> list[int]:
-        """What has to be measured before a node is blamed."""
-        parents = self.graph.parents[suspect]
-        nodes = [suspect, *parents]
-        if len(parents) > 1:
-            # An old branch that started out faster can hide a drop that only shows in its merge.
-            old = [p for p in parents if not self.record.ancestors(p)[self.graph.good]]
-            nodes += [self.graph.fork(parent) for parent in old]
-        return list(dict.fromkeys(nodes))
 
     def _trace(self, drop: Drop) -> Build | Measure | None:
         """Cut a slide's largest part in two, until none is large enough to hide a step."""
@@ -148,7 +114,7 @@ class Policy:
         evidence = self.evidence
         reached = np.flatnonzero(evidence.changes.reach[shift.best])
         fork = self.graph.fork(evidence.nodes[reached[evidence.changes.depth[reached].argmin()]])
-        return None if self.record.tried(fork) else self._build([fork])
+        return self.actions.build([fork])
 
     def _confirm(self, drop: Drop, risk: float) -> Measure | None:
         found, size = bracket(self.evidence, drop, risk), drop.shift.size
@@ -160,7 +126,7 @@ class Policy:
             # A merge is only to blame if none of its parents is slow.
             nodes += [p for p in self.graph.parents[nodes[1]] if p in self.record.built]
         repeats = min(max(math.ceil(4 / self._nats(size)), 2 if fresh else 3), LARGEST_BLOCK // 2)
-        return self._block(list(dict.fromkeys(nodes)), repeats, "confirmation")
+        return self.actions.block(list(dict.fromkeys(nodes)), repeats, "confirmation")
 
     def _gains(self, shift: Shift) -> Floats:
         """Nats that one more run would give on where the shift lies, for each measured node.
@@ -194,15 +160,7 @@ class Policy:
         return min(sizes, default=evidence.overall.difference)
 
     def _split(self, weights: Floats, size: float, least_bits: float) -> Build | None:
-        record = self.record
-        runs = self._runs_to_place(size) * record.run_seconds
-        prices = Prices(record.build_seconds + runs, record.cached_seconds + runs, self.is_cached)
-        tried = [*record.built, *record.unusable]
-        # Among a few hinted commits, the next build is mostly wasted unless it waits for the last.
-        favourites = np.sort(weights[record.hinted])[-FEW_HINTS:]
-        jobs = 1 if favourites.sum() > weights.sum() / 2 else self.jobs
-        nodes = choose_builds(self.graph, weights, tried, record.unusable, prices, jobs, least_bits)
-        return self._build(nodes) if nodes else None
+        return self.actions.split(weights, self._runs_to_place(size), least_bits)
 
     def _measure_best(self, gains: Floats, least: float, size: float) -> Measure | None:
         best = float(gains.max())
@@ -218,25 +176,17 @@ class Policy:
         repeats = min(max(round(0.75 / self._nats(size)), 1), LARGEST_BLOCK // 4)
         dear = self.record.run_seconds * 5 > self.record.build_seconds
         if dear and repeats == 1 and len(inner) == len(nodes):
-            return self._block([*inner, ends[self.record.blocks % 2]], 1)
+            return self.actions.block([*inner, ends[self.record.blocks % 2]], 1)
         if not inner:
             # An end is only doubted against the nodes that share its level.
             best_known = np.argsort(self.evidence.variances()[2:])[:2] + 2
-            return self._block([*nodes, *nodes, *ends, *self._at(best_known)], repeats)
+            return self.actions.block([*nodes, *nodes, *ends, *self._at(best_known)], repeats)
         if repeats > 1 and len(nodes) < 3:
             # The nodes measured last are the least certain, and serve as references just as well.
             recent = [node for node in self.evidence.nodes[2:] if node not in nodes][-2:]
             probes = [*nodes, *inner] * (2 // len(nodes))
-            return self._block([*probes, *ends, *(recent or ends)], (repeats + 1) // 2)
-        return self._block([*nodes, *inner, *ends], min(repeats, 2))
+            return self.actions.block([*probes, *ends, *(recent or ends)], (repeats + 1) // 2)
+        return self.actions.block([*nodes, *inner, *ends], min(repeats, 2))
 
     def _at(self, places: Iterable[int]) -> list[int]:
         return [self.evidence.nodes[place] for place in places]
-
-    def _block(self, nodes: Sequence[int], repeats: int, purpose: Purpose = "search") -> Measure:
-        seed = self.record.options.seed * 1_000_003 + self.record.blocks
-        names = [self.record.built[node] for node in nodes]
-        return Measure(shuffled(names, repeats, seed), purpose)
-
-    def _build(self, nodes: Sequence[int]) -> Build:
-        return Build(tuple(self.graph.name(node) for node in nodes))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from .arrays import Floats
 from .levels import Contrast, fit_levels, logarithms
@@ -65,14 +65,13 @@ def ratio(
     confidence: float = 0.99,
     *,
     sequential: bool = True,
-    offset: float = 0.0,
 ) -> Estimate:
     """B over A, from the values of (A, B) in each shuffled block.
 
     Further sides of a block, always in the same places, only help to tell how large the noise is.
     A block that lacks A or B says nothing and is left out. `sequential=False` gives the narrower
-    interval that is right when the number of runs was fixed beforehand. `offset` is the relative
-    standard deviation of the fixed offset of a binary. Negative values have no ratio.
+    interval that is right when the number of runs was fixed beforehand. Negative values have no
+    ratio.
     """
     rows = [
         (value, side, number)
@@ -95,7 +94,6 @@ def ratio(
         reach = margin(contrast, risk)
     else:
         reach = float(stdtrit(contrast.freedom, 1 - risk / 2)) * contrast.error
-    reach = math.hypot(reach, float(ndtri(1 - risk / 2)) * offset * math.sqrt(2))
     return estimate(contrast.difference, reach, values[sides == 1], values[sides == 0])
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
@@ -9,12 +10,25 @@ import numpy as np
 from .arrays import Flags, Floats
 from .changes import Changes
 from .graph import Graph
+from .runs import FIRST_WATCHED, Runs
 from .terms import Observation, Options, Purpose
 
 HINTED_SHARE = 0.8
 WITHIN_SHARE = 0.995
 RUNS_PER_BUILD = 100
 """The guess at a build's cost until one has been timed."""
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Where to look for the end of a culprit's loss."""
+
+    reverts: Sequence[int]
+    """Nodes that undo its change. Each is measured against its parent."""
+    likely: Sequence[int]
+    """Nodes that rework its lines."""
+    everywhere: bool
+    """Also at even steps from the culprit to BAD."""
 
 
 class Record:
@@ -24,7 +38,10 @@ class Record:
         self.unusable: dict[int, str] = {}
         self.build_times: dict[bool, list[float]] = {False: [], True: []}
         """By whether the build came from the cache."""
-        self._runs: list[Floats] = [np.empty((0, 4))]
+        self.doubted: dict[int, Doubt] = {}
+        """Culprits whose loss BAD may no longer have."""
+        self._rows: list[Floats] = [np.empty((0, FIRST_WATCHED + len(options.watched)))]
+        self._runs: Runs | None = None
         self.blocks = 0
         self._run_count, self._run_time = 0, 0.0
         uniform = graph.candidates / max(int(graph.candidates.sum()), 1)
@@ -45,28 +62,30 @@ class Record:
         for run in block:
             if run.value is not None and not 0 <= run.value < math.inf:
                 raise ValueError(f"a metric must be finite and not negative, got {run.value}")
-            value = worst if run.value is None else run.value
-            rows.append(
-                (self.graph.node_of[run.revision], self.blocks, value, purpose == "confirmation")
-            )
+            value = math.nan if run.crashed else worst if run.value is None else run.value
+            others = (run.others.get(metric.name, math.nan) for metric in self.options.watched)
+            node, late = self.graph.node_of[run.revision], run.value is None and not run.crashed
+            rows.append((node, self.blocks, purpose == "confirmation", late, value, *others))
         if rows:
-            self._runs.append(np.array(rows, dtype=np.float64))
+            self._rows.append(np.array(rows, dtype=np.float64))
+            self._runs = None
             self.blocks += 1
             self._run_count += len(block)
             self._run_time += sum(run.seconds for run in block)
 
     def forget(self, node: int) -> None:
-        self._runs = [self.runs[self.runs[:, 0] != node]]
+        self._rows = [self.runs.table[self.runs.nodes != node]]
+        self._runs = None
 
     def tried(self, node: int) -> bool:
         return node in self.built or node in self.unusable
 
     @property
-    def runs(self) -> Floats:
-        """Columns: node, block, value, and whether it was for confirmation."""
-        if len(self._runs) > 1:
-            self._runs = [np.concatenate(self._runs)]
-        return self._runs[0]
+    def runs(self) -> Runs:
+        if self._runs is None:
+            self._rows = [np.concatenate(self._rows)]
+            self._runs = Runs(self._rows[0], self.graph, self.options)
+        return self._runs
 
     @property
     def run_seconds(self) -> float:

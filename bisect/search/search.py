@@ -4,11 +4,18 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 
-from .evidence import Evidence
-from .forecast import forecast
+import numpy as np
+
+from .actions import Actions
+from .comparison import MAIN, Comparison
+from .forecast import forecast, forecast_trouble
 from .graph import Graph
+from .mending import look_further
 from .policy import Policy
-from .record import Record
+from .rate_policy import RatePolicy
+from .rates import Rates
+from .record import Doubt, Record
+from .runs import Runs
 from .terms import (
     Action,
     Build,
@@ -20,6 +27,7 @@ from .terms import (
     Outcome,
     Purpose,
     Status,
+    Target,
 )
 from .verdicts import conclude
 
@@ -45,7 +53,10 @@ class Search:
         self._graph = graph
         self._record = Record(graph, options or Options(), within)
         self._is_cached = cache(lambda node: cached(graph.name(node)))
-        self._known: Evidence | None = None
+        self._actions = Actions(self._record, self._is_cached)
+        self._known: Comparison | None = None
+        self._first_cause: tuple[int, Target | None] = (0, None)
+        """The number of runs before the first of a third node, and what those runs showed."""
 
     def hint(self, weights: Mapping[str, float]) -> None:
         """Favour these revisions, in proportion to their weights, in place of earlier hints."""
@@ -80,27 +91,54 @@ class Search:
         self._record.forget(self._graph.node_of[revision])
         self._known = None
 
+    def doubt(
+        self, culprit: str, reverts: Iterable[str], likely: Iterable[str], *, everywhere: bool
+    ) -> None:
+        """Look for a later revision without the culprit's loss.
+
+        `reverts` undo the culprit, and `likely` rework its lines. With `everywhere`, revisions at
+        even steps up to BAD are measured too.
+        """
+        node_of, node = self._graph.node_of, self._graph.node_of[culprit]
+        undoing, reworking = (
+            [node_of[name] for name in names if node_of.get(name, node) != node]
+            for names in (reverts, likely)
+        )
+        self._record.doubted[node] = Doubt(undoing, reworking, everywhere)
+        self._known = None
+
     def next_action(self, seconds_left: float = math.inf) -> Action:
         action = self._wanted()
         if action is None or not self._affordable(action, seconds_left):
-            return Done(conclude(self._evidence, finished=action is None))
+            return Done(conclude(self._comparison, finished=action is None))
         return action
 
     def outcome(self) -> Outcome:
         """What is known now, as if time had run out."""
-        return conclude(self._evidence, finished=self._wanted() is None)
+        return conclude(self._comparison, finished=self._wanted() is None)
 
     def status(self, seconds_left: float = math.inf) -> Status:
-        return forecast(self._evidence, seconds_left)
+        target = self.target
+        if target and target.trouble:
+            return forecast_trouble(Rates(self._record, self._record.runs, target.trouble))
+        return forecast(self._comparison.evidence(target or MAIN), bool(target), seconds_left)
+
+    @property
+    def target(self) -> Target | None:
+        """What is being hunted, once BAD is known to be worse."""
+        return self._comparison.cause if self._graph.good != self._graph.bad else None
 
     def levels(self) -> dict[str, Estimate]:
-        """Each measured revision over GOOD."""
-        evidence = self._evidence
-        if not evidence.has_ends or self._graph.good == self._graph.bad:
+        """Each measured revision over GOOD, in the metric of the outcome."""
+        if self._graph.good == self._graph.bad:
+            return {}
+        comparison = self._comparison
+        target = comparison.any_cause
+        if not (evidence := comparison.evidence(target or MAIN)).has_ends:
             return {}
         names = [self._record.built[node] for node in evidence.nodes]
         others = {name: evidence.estimate(place, 0) for place, name in enumerate(names) if place}
-        return {names[0]: Estimate(1.0, (1.0, 1.0)), **others}
+        return {names[0]: Estimate(1.0, (1.0, 1.0)), **others, names[1]: comparison.overall(target)}
 
     def built_as(self, revision: str) -> str | None:
         """The revision that was built for this one's runtime, if any."""
@@ -112,22 +150,43 @@ class Search:
         return len(self._record.built) + len(self._record.unusable)
 
     @property
-    def _evidence(self) -> Evidence:
+    def _comparison(self) -> Comparison:
         if self._known is None:
-            self._known = Evidence(self._record)
+            self._known = Comparison(self._record, self._record.runs, self._hunted())
         return self._known
 
+    def _hunted(self) -> Target | None:
+        """What the ends showed when the search began. It stays with that while it holds."""
+        record, runs = self._record, self._record.runs
+        inner = np.flatnonzero((runs.nodes != self._graph.good) & (runs.nodes != self._graph.bad))
+        if not len(inner):
+            return None
+        start = int(np.searchsorted(runs.blocks, runs.blocks[inner[0]]))
+        if start != self._first_cause[0]:
+            earlier = Runs(runs.table[:start], self._graph, record.options)
+            self._first_cause = start, Comparison(record, earlier).cause
+        return self._first_cause[1] or MAIN
+
     def _wanted(self) -> Build | Measure | None:
-        good, bad = self._graph.good, self._graph.bad
+        good, bad, actions = self._graph.good, self._graph.bad, self._actions
         if good == bad or good in self._record.unusable or bad in self._record.unusable:
             return None
-        return Policy(self._evidence, self._is_cached).next()
+        if ends := actions.build_ends():
+            return ends
+        comparison = self._comparison
+        if (target := comparison.cause) is None:
+            return actions.measure_ends(comparison.runs_of_each) if comparison.is_open else None
+        if target.trouble:
+            rates = Rates(self._record, comparison.runs, target.trouble)
+            return RatePolicy(rates, actions).next() or look_further(rates, actions)
+        evidence = comparison.evidence(target)
+        return Policy(evidence, actions).next() or look_further(evidence, actions)
 
     def _affordable(self, action: Build | Measure, seconds_left: float) -> bool:
         record = self._record
         if isinstance(action, Measure):
             seconds = len(action.revisions) * record.run_seconds
-        elif not self._evidence.has_ends:
+        elif not self._comparison.runs_of_each:
             seconds = 0.0
         elif all(self._is_cached(self._graph.node_of[name]) for name in action.revisions):
             seconds = record.cached_seconds + 4 * record.run_seconds

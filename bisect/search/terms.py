@@ -1,21 +1,37 @@
 """What goes into a search and what comes out of it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 Purpose = Literal["search", "confirmation"]
 Verdict = Literal["culprit", "range", "no-regression", "inconclusive"]
+Direction = Literal["higher", "lower"]
+TroubleKind = Literal["crashed", "timed_out", "collapsed"]
+
+
+@dataclass(frozen=True)
+class Watched:
+    """A metric beside the main one."""
+
+    name: str
+    better: Direction | None
+    decides: bool = True
+    """Whether a loss in it is a regression. If not, the loss is only named."""
 
 
 @dataclass(frozen=True)
 class Options:
-    better: Literal["higher", "lower"] = "higher"
+    better: Direction = "higher"
+    is_rounded: bool = False
+    """The main metric is a measurement as it was printed, and not an exact count."""
+    watched: tuple[Watched, ...] = ()
+    same_binary: bool = False
+    """The ends are one build, started in two ways."""
     min_change: float = 0.03
     """The smallest loss that counts, as a share of GOOD's value."""
     confidence: float = 0.99
     jobs: int = 1
-    ends_only: bool = False
-    """Stop once it is known whether BAD is worse than GOOD."""
     seed: int = 0
     """For the order of runs within a block."""
 
@@ -26,9 +42,48 @@ class Observation:
 
     revision: str
     value: float | None
-    """Finite and not negative. None: it timed out, and counts as worse than every completed run."""
+    """Of the main metric: finite and not negative. None if the run timed out or crashed."""
     seconds: float
     """All that the run cost, start-up included."""
+    crashed: bool = False
+    others: Mapping[str, float] = field(default_factory=dict)
+    """The values of watched metrics."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """A way in which BAD may be worse. By default, in the usual value of the main metric."""
+
+    metric: str | None = None
+    """A watched metric, in place of the main one."""
+    with_outliers: bool = False
+    """The loss lies in a minority of the runs, so none is set aside."""
+    trouble: TroubleKind | None = None
+    """How often runs end this way, in place of any metric."""
+
+    @property
+    def is_sporadic(self) -> bool:
+        return self.with_outliers or self.trouble is not None
+
+
+@dataclass(frozen=True)
+class RunCounts:
+    runs: int = 0
+    crashed: int = 0
+    timed_out: int = 0
+    collapsed: int = 0
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """How the runs of two runtimes ended."""
+
+    good: RunCounts
+    bad: RunCounts
+    worse: TroubleKind | None = None
+    """The kind that the bad side has clearly more of."""
+    largest_unexcluded_rate: float | None = None
+    """Of all kinds together: how far the bad side's share of such runs may exceed the other's."""
 
 
 @dataclass(frozen=True)
@@ -55,14 +110,6 @@ class Estimate:
     interval: tuple[float, float | None] | None = None
     """None without enough runs. An upper end of None is unbounded."""
 
-    @property
-    def above_one(self) -> bool:
-        return self.interval is not None and self.interval[0] > 1
-
-    @property
-    def below_one(self) -> bool:
-        return self.interval is not None and self.interval[1] is not None and self.interval[1] < 1
-
 
 @dataclass(frozen=True)
 class Culprit:
@@ -77,6 +124,11 @@ class Culprit:
     gradual: bool = False
     confirmation: Estimate | None = None
     """The same from confirmation runs alone."""
+    confirmed: bool = True
+    mended: bool = False
+    """A later revision was measured without this loss."""
+    trouble: Trouble | None = None
+    """When it is trouble that starts here: the counts of `last_good` and `first_bad`."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +138,7 @@ class Outcome:
     """BAD is confirmed to be worse than GOOD, even if nothing is located."""
     overall: Estimate
     culprits: tuple[Culprit, ...] = ()
-    """Largest effect first. Empty unless the verdict is `culprit` or `range`."""
+    """Largest effect first, and mended ones last. Only for the verdicts `culprit` and `range`."""
     largest_unexcluded_loss: float | None = None
     noise: float | None = None
     """Relative standard deviation of a run."""
@@ -94,6 +146,13 @@ class Outcome:
     hint: str = ""
     remaining: tuple[str, ...] = ()
     """When time ran out on a confirmed regression: the `within` to carry on with."""
+    target: Target = Target()
+    """What `overall` and the culprits are about."""
+    trouble: Trouble | None = None
+    main: Estimate | None = None
+    """The main metric, when the target is another."""
+    changed: Mapping[str, Estimate] = field(default_factory=dict)
+    """Further watched metrics that are clearly worse or, if they have no direction, have moved."""
 
 
 @dataclass(frozen=True)

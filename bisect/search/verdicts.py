@@ -1,89 +1,168 @@
 """The outcome of a search, finished or not."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from .drops import Bracket, Drop, bracket, find_drops, inherited
-from .evidence import Evidence
-from .ratios import ANY_EFFECT, SMALL_EFFECT, margin
-from .terms import Culprit, Estimate, Outcome
+from .arrays import Indices
+from .comparison import MAIN, MAIN_WITH_OUTLIERS, Comparison
+from .drops import Bracket, Drop, bracket, credible, find_drops, inherited, shown_bracket
+from .evidence import Evidence, Measured
+from .mending import is_mended
+from .rates import Rates
+from .terms import Culprit, Estimate, Outcome, Target
 
 QUIETER = "lengthen the workload, or raise --budget"
 CARRY_ON = "raise --budget and run the same command again: it carries on from here"
+FINER = "let the workload do its work, and print the metric with more digits or in a smaller unit"
+STRONGER = "use a workload that shows the loss more strongly"
+_INHERITED = (
+    "the loss is already there where BAD's history leaves GOOD's, so GOOD has a gain that BAD "
+    "never had",
+    "choose a GOOD that is an ancestor of BAD",
+)
 
 
-def conclude(evidence: Evidence, finished: bool) -> Outcome:
-    graph, record = evidence.graph, evidence.record
+def conclude(comparison: Comparison, finished: bool) -> Outcome:
+    record, graph = comparison.record, comparison.record.graph
     if graph.good == graph.bad:
         reason = "both ends have the same runtime"
         return Outcome("no-regression", False, Estimate(1.0, (1.0, 1.0)), (), 0.0, reason=reason)
-    if broken := [record.unusable[end] for end in evidence.nodes[:2] if end in record.unusable]:
+    if broken := [record.unusable[e] for e in (graph.good, graph.bad) if e in record.unusable]:
         reason = f"{broken[0]} cannot be built, or cannot run the workload"
         return Outcome("inconclusive", False, Estimate(), reason=reason, hint="choose another end")
-    if not evidence.has_ends:
+    if not comparison.runs_of_each:
         reason = "time ran out before both ends were measured"
         return Outcome("inconclusive", False, Estimate(), reason=reason, hint=CARRY_ON)
-    if evidence.ends != "worse":
-        return _without_regression(evidence)
 
-    overall, noise = evidence.estimate(1, 0), evidence.noise
-    drops = find_drops(evidence)
-    found = [(drop, bracket(evidence, drop, evidence.risk)) for drop in drops]
-    if finished and not record.options.ends_only:
-        found = [(drop, where) for drop, where in found if where.confirmed]
-    if not found:
+    target = comparison.any_cause
+    if target is None:
+        outcome = _without_regression(comparison)
+    elif target.trouble:
+        rates = Rates(record, comparison.runs, target.trouble)
+        outcome = _with_trouble(rates, comparison.evidence(MAIN), finished)
+    else:
+        outcome = _with_drops(comparison.evidence(target), finished)
+    return replace(
+        outcome,
+        target=target or Target(),
+        trouble=comparison.trouble(target),
+        main=comparison.overall(None) if target and target.metric else None,
+        changed=comparison.changed(beside=target),
+    )
+
+
+def _with_drops(evidence: Evidence, finished: bool) -> Outcome:
+    outcome = Outcome("inconclusive", True, evidence.estimate(1, 0), noise=evidence.noise)
+    found = [(drop, bracket(evidence, drop, evidence.risk)) for drop in find_drops(evidence)]
+    suspects = [node for _, where in found for node in where.nodes.tolist()]
+    if finished:
+        found = [(drop, where) for drop, where in found if _is_proved(evidence, where)]
+    else:
+        found = [(drop, shown_bracket(evidence, drop, where)) for drop, where in found]
+        found = list({(where.before, where.after): (drop, where) for drop, where in found}.values())
+    mended = {where.after for _, where in found if is_mended(evidence, where)}
+    if all(where.after in mended for _, where in found):
         reason, hint = _why_nobody(evidence, finished)
-        return Outcome("inconclusive", True, overall, noise=noise, reason=reason, hint=hint)
+        return replace(outcome, reason=reason, hint=hint)
 
-    found.sort(key=lambda pair: -evidence.fit.contrast(pair[1].after, pair[1].before).difference)
-    culprits = tuple(_culprit(evidence, drop, where) for drop, where in found)
-    vague = [(drop, where) for drop, where in found if not _exact(evidence, drop, where)]
+    def rank(pair: tuple[Drop, Bracket]) -> tuple[bool, float]:
+        where = pair[1]
+        return where.after in mended, -evidence.fit.contrast(where.after, where.before).difference
+
+    found.sort(key=rank)
+    culprits = tuple(
+        replace(_drop_culprit(evidence, drop, where), mended=where.after in mended)
+        for drop, where in found
+    )
+    vague = [pair for pair, culprit in zip(found, culprits, strict=True) if not _is_exact(culprit)]
     reason, hint = _why_a_range(evidence, *vague[0], finished) if vague else ("", "")
-    remaining = () if finished else tuple(dict.fromkeys(r for c in culprits for r in c.candidates))
-    verdict_is_exact = _exact(evidence, *found[0])
-    return Outcome(
-        "culprit" if verdict_is_exact else "range",
-        True,
-        overall,
-        culprits,
-        noise=noise,
+    return replace(
+        outcome,
+        verdict="culprit" if _is_exact(culprits[0]) else "range",
+        culprits=culprits,
         reason=reason,
         hint=hint,
-        remaining=remaining,
+        remaining=() if finished else _revisions(evidence, suspects),
     )
 
 
-def _exact(evidence: Evidence, drop: Drop, where: Bracket) -> bool:
-    single = len(where.nodes) == 1 and not drop.gradual
-    return single and where.confirmed and where.probability >= 1 - 2 * evidence.risk
+def _with_trouble(rates: Rates, levels: Evidence, finished: bool) -> Outcome:
+    outcome = Outcome("inconclusive", True, levels.estimate(1, 0), noise=levels.noise)
+    if not rates.graph.candidates.any():
+        return replace(outcome, reason=_INHERITED[0], hint=_INHERITED[1])
+    nodes = credible(rates.weights, rates.risk)
+    before, after = rates.around(nodes)
+    confirmed = rates.is_confirmed(before, after)
+    if finished and not confirmed:
+        reason = "BAD is worse, but no two builds differed clearly in how their runs end"
+        return replace(outcome, reason=reason, hint=STRONGER)
+    probability = float(rates.weights[nodes].sum())
+    culprit = _culprit(rates, nodes, before, after, probability, confirmed)
+    places = [levels.place.get(rates.nodes[place]) for place in (after, before)]
+    if places[0] is not None and places[1] is not None:
+        culprit = replace(culprit, effect=levels.estimate(places[0], places[1]))
+    outcome = replace(outcome, culprits=(replace(culprit, trouble=rates.trouble(before, after)),))
+    if _is_exact(culprit):
+        return replace(outcome, verdict="culprit")
+    if not finished:
+        reason, remaining = _ran_out(len(nodes)), culprit.candidates
+        return replace(outcome, verdict="range", reason=reason, hint=CARRY_ON, remaining=remaining)
+    reason = f"the {len(nodes)} candidates could not be built, run or told apart"
+    return replace(outcome, verdict="range", reason=reason, hint=STRONGER)
 
 
-def _culprit(evidence: Evidence, drop: Drop, where: Bracket) -> Culprit:
-    graph = evidence.graph
-    after, before = evidence.nodes[where.after], evidence.nodes[where.before]
-    first_bad = graph.first[int(where.nodes[0]) if len(where.nodes) == 1 else after]
-    parents = [p for p in graph.revision_parents.get(first_bad, ()) if graph.node_of[p] == before]
-    fresh = where.confirmation
+def _is_proved(evidence: Evidence, where: Bracket) -> bool:
+    return where.confirmed and where.probability >= 1 - evidence.risk - 1e-9
+
+
+def _is_exact(culprit: Culprit) -> bool:
+    return len(culprit.candidates) == 1 and culprit.confirmed and not culprit.gradual
+
+
+def _drop_culprit(evidence: Evidence, drop: Drop, where: Bracket) -> Culprit:
+    before, after, fresh = where.before, where.after, where.confirmation
+    proved = _is_proved(evidence, where)
+    return replace(
+        _culprit(evidence, where.nodes, before, after, where.probability, proved),
+        effect=evidence.estimate(after, before),
+        gradual=drop.gradual,
+        confirmation=evidence.as_ratio(fresh, after, before) if fresh and proved else None,
+    )
+
+
+def _culprit(
+    measured: Measured, nodes: Indices, before: int, after: int, probability: float, confirmed: bool
+) -> Culprit:
+    graph, earlier = measured.graph, measured.nodes[before]
+    first_bad = graph.first[int(nodes[0]) if len(nodes) == 1 else measured.nodes[after]]
+    parents = [p for p in graph.revision_parents.get(first_bad, ()) if graph.node_of[p] == earlier]
+    # The model is not the world. It is not trusted far beyond what was asked, and without fresh
+    # runs to bear it out, not that far.
+    most = 1 - measured.risk * (0.5 if confirmed else 2)
     return Culprit(
         first_bad=first_bad,
-        last_good=parents[0] if parents else evidence.record.built[before],
-        candidates=tuple(graph.first[node] for node in where.nodes.tolist()),
-        # The model is not the world, so it is not trusted far beyond what was asked.
-        probability=min(where.probability, 1 - evidence.risk / 2),
-        effect=evidence.estimate(where.after, where.before),
-        gradual=drop.gradual,
-        confirmation=evidence.as_ratio(fresh, where.after, where.before) if fresh else None,
+        last_good=parents[0] if parents else measured.record.built[earlier],
+        candidates=_revisions(measured, nodes.tolist()),
+        probability=min(probability, most),
+        effect=Estimate(),
+        confirmed=confirmed,
     )
 
 
-def _without_regression(evidence: Evidence) -> Outcome:
-    spending = SMALL_EFFECT if evidence.ends == "alike" else ANY_EFFECT
-    overall, noise = evidence.as_ratio(evidence.overall, 1, 0, spending), evidence.noise
-    bound = evidence.overall.difference + margin(evidence.overall, evidence.risk, spending)
-    largest = evidence.as_share(bound) if math.isfinite(bound) else None
-    if evidence.ends == "alike":
-        return Outcome("no-regression", False, overall, (), largest, noise)
+def _revisions(measured: Measured, nodes: list[int]) -> tuple[str, ...]:
+    return tuple(measured.graph.first[node] for node in dict.fromkeys(nodes))
+
+
+def _without_regression(comparison: Comparison) -> Outcome:
+    evidence = comparison.evidence(MAIN_WITH_OUTLIERS)
+    overall, largest = comparison.overall(None), comparison.largest_unexcluded_loss
+    outcome = Outcome("inconclusive", False, overall, (), largest, noise := evidence.noise)
+    if comparison.is_clear:
+        return replace(outcome, verdict="no-regression")
+    if doubt := comparison.doubt:
+        return replace(outcome, reason=doubt, hint=FINER if comparison.blind_spot else CARRY_ON)
     runs = int(evidence.counts[:2].sum())
     reason, hint = f"the ends were not told apart in {runs} runs", QUIETER
     if noise is not None:
@@ -93,31 +172,30 @@ def _without_regression(evidence: Evidence) -> Outcome:
         more = max(math.ceil((2 * 3.6 * noise / gap) ** 2) - runs, runs // 4, 4)
         minutes = math.ceil(more * evidence.record.run_seconds / 60)
         hint = f"about {more} more runs ({minutes} min) should settle it: {QUIETER}"
-    return Outcome("inconclusive", False, overall, (), largest, noise, reason, hint)
+    return replace(outcome, reason=reason, hint=hint)
+
+
+def _ran_out(candidates: int) -> str:
+    if candidates > 1:
+        return f"time ran out with {candidates} candidates left"
+    return "time ran out before the suspect was tested on fresh runs"
 
 
 def _why_nobody(evidence: Evidence, finished: bool) -> tuple[str, str]:
     if not evidence.graph.candidates.any() or inherited(evidence):
-        return (
-            "the loss is already there where BAD's history leaves GOOD's, so GOOD has a gain "
-            "that BAD never had",
-            "choose a GOOD that is an ancestor of BAD",
-        )
+        return _INHERITED
     if not finished:
         return "BAD is worse, but time ran out before the loss was located", CARRY_ON
     return (
         "BAD is worse, but no step stood out from the differences between any two builds",
-        "use a workload that shows the loss more strongly",
+        STRONGER,
     )
 
 
 def _why_a_range(evidence: Evidence, drop: Drop, where: Bracket, finished: bool) -> tuple[str, str]:
     count = len(where.nodes)
-    if evidence.record.options.ends_only:
-        return "only the ends were compared", ""
     if not finished:
-        left = f"with {count} candidates left" if count > 1 else "before the suspect was confirmed"
-        return f"time ran out {left}", CARRY_ON
+        return _ran_out(count), CARRY_ON
     if drop.gradual:
         return (
             f"the loss builds up over {count} candidates, and none of them stands out",
@@ -131,5 +209,5 @@ def _why_a_range(evidence: Evidence, drop: Drop, where: Bracket, finished: bool)
     return (
         f"any two builds differ by about {drop.shift.offset:.1%}, which more runs cannot "
         f"average away, and that hides which of {count} candidates it is",
-        "use a workload that shows the loss more strongly",
+        STRONGER,
     )

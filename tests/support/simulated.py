@@ -8,9 +8,27 @@ from otp_bisect.bisect.search.search import Search
 from otp_bisect.bisect.search.terms import Options
 
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
-from simulation_world import ROUGH, History, Machine, World, drive, generate_history, with_drop
+from simulation_world import (
+    ROUGH,
+    History,
+    Machine,
+    Trouble,
+    World,
+    drive,
+    generate_history,
+    with_drop,
+)
 
-__all__ = ["ROUGH", "History", "Machine", "World", "drive", "generate_history", "with_drop"]
+__all__ = [
+    "ROUGH",
+    "History",
+    "Machine",
+    "Trouble",
+    "World",
+    "drive",
+    "generate_history",
+    "with_drop",
+]
 
 QUIET = Machine(noise=0.0)
 

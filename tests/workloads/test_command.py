@@ -51,7 +51,9 @@ def test_a_suffix_tells_the_unit_and_the_direction(bare):
         WorkloadChoice(command="echo took 900us", pattern=r"took (\S+)")
     ) as workload:
         sample = workload.prepare(bare, Engine()).run()
-    metric = workload.metric(workload.default_metric)
+    ((name, unit),) = sample.report.units.items()
+    metric = workload.metric(name, unit)
+    assert name == workload.default_metric
     assert (sample.metrics[metric.name], metric.unit, metric.better) == (
         pytest.approx(0.0009),
         "s",

@@ -9,14 +9,16 @@
 -define(MOST_METRICS, 64).
 
 -type work() :: fun(() -> term()).
--type timing() :: {Calls :: pos_integer(), Nanoseconds :: integer(), Last :: term()}.
+-type errors() :: {Count :: non_neg_integer(), Latest :: term()}.
+-type timing() :: {Calls :: pos_integer(), Nanoseconds :: integer(), Last :: term(), errors()}.
 
 -spec main() -> no_return().
 main() ->
     register(?MODULE, self()),
-    {Mode, {Calls, Time, Last}} = measure(os:getenv("OTP_BISECT_MODE"), entry()),
-    Head = io_lib:format("~s ~b ~b~n", [Mode, Calls, Time]),
-    tell("done", [Head | metric_lines(Last)]),
+    {Mode, {Calls, Time, Last, {Errors, Error}}} = measure(os:getenv("OTP_BISECT_MODE"), entry()),
+    Head = io_lib:format("~s ~b ~b ~b~n", [Mode, Calls, Time, Errors]),
+    Shown = unicode:characters_to_binary(io_lib:format("~0tP~n", [Error, 12])),
+    tell("done", [Head, Shown | metric_lines(Last)]),
     timer:sleep(infinity).
 
 -spec entry() -> work().
@@ -49,7 +51,7 @@ measure("repeat", Work) ->
     {repeat, repeat(Work, first_call(Work))};
 measure("choose", Work) ->
     case first_call(Work) of
-        {_, Time, _} = First when Time >= ?LONG_CALL -> {once, First};
+        {_, Time, _, _} = First when Time >= ?LONG_CALL -> {once, First};
         First -> tell("repeating", ""), {repeat, repeat(Work, First)}
     end.
 
@@ -58,17 +60,17 @@ first_call(Work) ->
     Began = clock(),
     case in_process(fun() -> loop(Work, 0) end) of
         {returned, Timing} -> Timing;
-        halted -> {1, clock() - Began, {?MODULE, halted}}
+        halted -> {1, clock() - Began, {?MODULE, halted}, {0, none}}
     end.
 
 -spec repeat(work(), timing()) -> timing().
-repeat(Work, {_, _, {?MODULE, halted}}) ->
+repeat(Work, {_, _, {?MODULE, halted}, _}) ->
     %% Each call ends its process, so each gets a new one.
     Call = fun() -> in_process(Work) end,
     _ = loop(Call, ?WARM_UP),
     await_probes(),
     loop(Call, ?MEASUREMENT);
-repeat(Work, {_, Time, _}) ->
+repeat(Work, {_, Time, _, _}) ->
     _ = Time >= ?WARM_UP orelse in_process(fun() -> loop(Work, ?WARM_UP) end),
     await_probes(),
     {returned, Timing} = in_process(fun() -> loop(Work, ?MEASUREMENT) end),
@@ -77,20 +79,41 @@ repeat(Work, {_, Time, _}) ->
 %% The batches grow, so that reading the clock costs nothing beside even the shortest call.
 -spec loop(work(), integer()) -> timing().
 loop(Work, Duration) ->
-    loop(Work, Duration, clock(), 0).
+    loop(Work, Duration, clock(), 0, {0, none}).
 
--spec loop(work(), integer(), integer(), non_neg_integer()) -> timing().
-loop(Work, Duration, Began, Calls) ->
+-spec loop(work(), integer(), integer(), non_neg_integer(), errors()) -> timing().
+loop(Work, Duration, Began, Calls, Earlier) ->
     Batch = Calls div 4 + 1,
-    Last = batch(Work, Batch),
+    {Last, Errors} = batch(Work, Batch, Earlier),
     case clock() - Began of
-        Time when Time >= Duration -> {Calls + Batch, Time, metrics(Last)};
-        _ -> loop(Work, Duration, Began, Calls + Batch)
+        Time when Time >= Duration -> {Calls + Batch, Time, metrics(Last), Errors};
+        _ -> loop(Work, Duration, Began, Calls + Batch, Errors)
     end.
 
--spec batch(work(), pos_integer()) -> term().
-batch(Work, 1) -> Work();
-batch(Work, Left) -> _ = Work(), batch(Work, Left - 1).
+-spec batch(work(), pos_integer(), errors()) -> {term(), errors()}.
+batch(Work, 1, Errors) ->
+    Last = Work(),
+    {Last, count(Last, Errors)};
+batch(Work, Left, Errors) ->
+    batch(Work, Left - 1, count(Work(), Errors)).
+
+%% A call that gives up is quick, and must not pass for one that did its work. Of a list of
+%% results only the first is looked at, since this is timed too.
+-spec count(term(), errors()) -> errors().
+count(Atom, {Count, _}) when
+    Atom =:= error; Atom =:= notsup; Atom =:= enotsup; Atom =:= not_supported; Atom =:= unsupported
+->
+    {Count + 1, Atom};
+count(Tuple, {Count, _}) when
+    element(1, Tuple) =:= error; element(1, Tuple) =:= 'EXIT'; element(1, Tuple) =:= badrpc
+->
+    {Count + 1, Tuple};
+count({Microseconds, Timed}, Errors) when is_integer(Microseconds), not is_list(Timed) ->
+    count(Timed, Errors);
+count([First | _], Errors) when not is_list(First) ->
+    count(First, Errors);
+count(_, Errors) ->
+    Errors.
 
 -spec in_process(work()) -> {returned, term()} | halted.
 in_process(Work) ->

@@ -1,11 +1,10 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from otp_bisect.bisect.experiments.compare import _better_first
-from otp_bisect.bisect.experiments.compare_pairs import Pair
 from otp_bisect.bisect.experiments.lab import Lab
-from otp_bisect.bisect.result import Ratio
 from otp_bisect.cli.main import execute
 from support.commands import on, otp_bisect, result_in  # noqa: F401
 from support.histories import EMULATOR, RUN_COMMAND, make_history
@@ -89,7 +88,8 @@ def test_sides_that_use_up_the_budget_are_still_diagnosed(tmp_path, monkeypatch)
     [("better", 0.2, "A"), ("undecided", 0.2, "A"), ("undecided", -0.2, "B"), ("same", 0.01, "B")],
 )
 def test_findings_are_about_the_side_that_did_worse(judgement, gain, ailing):
-    assert _better_first(Pair("A", "B", Ratio(), judgement, gain, 0))[1] == ailing
+    pair = SimpleNamespace(before="A", after="B", judgement=judgement, gain=gain)
+    assert _better_first(pair)[1] == ailing
 
 
 def test_an_unknown_parameter_is_refused_before_any_build(otp_bisect, repo):

@@ -120,7 +120,9 @@ def test_a_right_suspect_saves_builds_and_a_wrong_one_changes_no_answer(tmp_path
         for number in (41, 7)
     ]
     assert [result.culprits[0].candidates for result in results] == [[repo.ids[41]]] * 2
-    assert results[0].cost.builds == 4
+    # The ends, the suspect and its parent. Later builds only check that its loss lasts.
+    assert [subject.position for subject in results[0].subjects[:4]] == [0, 63, 41, 40]
+    assert all(subject.position > 41 for subject in results[0].subjects[4:])
 
 
 @pytest.mark.real

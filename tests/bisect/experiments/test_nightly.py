@@ -139,7 +139,7 @@ def test_a_force_push_that_removes_the_baseline_hides_no_loss(night, repo):
 def test_a_changed_workload_is_not_told_of_the_old_ones_regression(night, repo):
     repo.commit(factor=0.5)
     assert night("--baseline", "OTP-22")[0] == "regression"
-    assert night(command="""echo '{"time": 1}'""") == ("no-regression", 0, [])
+    assert night(command="""echo '{"time": 1.25}'""") == ("no-regression", 0, [])
     assert load_state(STATE).baseline == repo.ids[2]
     assert [one["ratio"] for one in night.result["nights"]] == [None, 1]
 

@@ -30,7 +30,7 @@ def test_a_remedy_that_is_not_seen_to_move_its_counter_is_no_cure(tmp_path, empt
     with open_lab(cheap_plan(repo, command), Progress()) as lab:
         good, bad = lab.side("21"), lab.side("22")
         lab.require([good, bad])
-        remedies = try_remedies(lab, good, bad, [finding], Ratio(ratio=0.5), noise=0.0)
+        remedies = list(try_remedies(lab, good, bad, [finding], Ratio(ratio=0.5), noise=0.0))
     assert [remedy.outcome for remedy in remedies] == ["failed", "no-help", "helped"]
     assert remedies[2].against_good.ratio == pytest.approx(1)
     assert "not seen to act on the cause" in remedies[2].summary
@@ -61,7 +61,7 @@ def test_the_revert_and_the_first_remedy_share_the_runs_of_the_ends(
     helped = """echo '{"throughput": 750}'"""
     command = f'case "$ERL_ZFLAGS" in *+half*) {helped};; *) {RUN_COMMAND};; esac'
     finding = Finding(id="madvise-storm", summary="", vm_flags=["+half", "+idle"])
-    monkeypatch.setattr("otp_bisect.bisect.experiments.hunt._findings", lambda _: [finding])
+    monkeypatch.setattr("otp_bisect.bisect.experiments.standing._findings", lambda _: [finding])
     result = cheap_hunt(repo, command, revert_test=True)
 
     assert result.culprits[0].revert.recovered == pytest.approx(1)

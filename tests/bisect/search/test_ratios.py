@@ -52,23 +52,19 @@ def test_looking_after_every_block_keeps_the_error_rate():
     def ever_excludes_one(seed, **options):
         blocks = noisy(seed, 10, 1.0)
         looks = (ratio(blocks[:n], 0.8, **options) for n in range(1, 11))
-        return any(look.above_one or look.below_one for look in looks)
+        return any(
+            look.interval and not look.interval[0] <= 1 <= look.interval[1] for look in looks
+        )
 
     assert sum(ever_excludes_one(seed) for seed in range(40)) <= 8
     assert sum(ever_excludes_one(seed, sequential=False) for seed in range(40)) > 8
 
 
-def test_an_offset_widens_the_interval():
-    blocks = [([100] * 3, [99] * 3)]
-    assert ratio(blocks).below_one
-    assert not ratio(blocks, offset=0.01).below_one
-
-
 def test_zero():
     zeros, some = [0, 0, 0, 0], [90, 100, 110, 105]
     appeared, vanished = ratio([(zeros, some)]), ratio([(some, zeros)])
-    assert (appeared.ratio, appeared.interval[1], appeared.above_one) == (None, None, True)
-    assert (vanished.ratio, vanished.interval[0], vanished.below_one) == (0, 0, True)
+    assert (appeared.ratio, appeared.interval[1], appeared.interval[0] > 1) == (None, None, True)
+    assert (vanished.ratio, vanished.interval[0], vanished.interval[1] < 1) == (0, 0, True)
     assert ratio([(zeros, zeros)]) == Estimate()
 
 

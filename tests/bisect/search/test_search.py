@@ -119,15 +119,9 @@ def test_two_releases():
     assert (blamed(outcome), outcome.culprits[0].last_good, world.builds) == (["c1"], "c0", 2)
 
 
-def test_only_the_ends():
-    outcome, world = hunt(LINE, {"c17": 0.7}, ends_only=True)
-    assert (outcome.verdict, outcome.regression, world.builds) == ("range", True, 2)
-    assert len(outcome.culprits[0].candidates) == 40
-
-
 def test_a_regression_is_declared_only_when_its_interval_excludes_no_change():
     for seed in range(30):
-        outcome, _ = hunt(LINE, {"c17": 0.7}, Machine(noise=0.15), seed=seed, ends_only=True)
+        outcome, _ = hunt(LINE, {"c17": 0.7}, Machine(noise=0.15), seed=seed, budget=290)
         assert outcome.regression
         assert outcome.overall.interval[1] < 1
 

@@ -13,11 +13,13 @@ import simulation_hints
 HISTORY = generate_history(300)
 
 
-@pytest.mark.parametrize("row", simulation.ROWS[:7], ids=lambda row: row.name)
+@pytest.mark.parametrize(
+    "row", [*simulation.ROWS[:7], *simulation.ROWS[8:]], ids=lambda row: row.name
+)
 def test_every_row_is_answered_exactly(row):
     scores = [simulation.ours(HISTORY, row, seed) for seed in range(2)]
     assert all(score.exact for score in scores)
-    assert fmean(score.rounds for score in scores) <= (11 if row.drop else 2)
+    assert fmean(score.rounds for score in scores) <= (11 if row.has_culprit else 2)
 
 
 @pytest.mark.parametrize("seed", range(3))
