@@ -176,7 +176,8 @@ class Comparison:
 
     @cached_property
     def _trouble_evidence(self) -> dict[TroubleKind, float]:
-        return {kind: log_evidence(self.runs, kind, self._good, self._bad) for kind in KINDS}
+        runs, pair = self.runs, (self._good, self._bad)
+        return {kind: log_evidence(runs, runs.ended(kind), *pair) for kind in KINDS}
 
     @property
     def _worse_trouble(self) -> TroubleKind | None:

@@ -20,6 +20,7 @@ WORTH_A_RUN = 0.003
 SLIDE_PARTS = 6
 """It is a slide only if it goes on sliding when cut into at least so many parts."""
 SURPRISE_RUNS = 6
+RUNS_OF_A_MIXED_NODE = 16
 RUNS_WITHOUT_A_VALUE = 40
 """A node that has not given the metric in so many runs is stepped round."""
 
@@ -35,6 +36,9 @@ class Policy:
         unplaced = (node for node in self.record.built if node not in evidence.place)
         if new := [node for node in unplaced if evidence.runs.counts[node] < RUNS_WITHOUT_A_VALUE]:
             return self._measure(new, self._step_size())
+        runs = evidence.runs
+        if mixed := np.flatnonzero(runs.mixed & (runs.counts < RUNS_OF_A_MIXED_NODE)).tolist():
+            return self.actions.block([*mixed[:3], *mixed[:3], *evidence.nodes[:2]], 2)
         if not self.graph.candidates.any():
             return None
 

@@ -25,8 +25,8 @@ class RatePolicy:
 
     def next(self) -> Build | Measure | None:
         rates, record, actions = self.rates, self.record, self.actions
-        # At BAD's rate, so many runs all end in trouble once in a thousand times.
-        hopeless = max(math.log(1e-3) / math.log(rates.high), 4)
+        # At BAD's rate, so many runs all end in trouble once in a million times.
+        hopeless = min(max(math.log(1e-6) / math.log(rates.high), 4), 40)
         unplaced = (node for node in record.built if node not in rates.place)
         if new := [node for node in unplaced if rates.runs.counts[node] < hopeless]:
             return self._measure(new)

@@ -5,6 +5,7 @@ Jeffreys' prior and integrate out: k struck runs of n give the factor Beta(k + 1
 """
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -17,20 +18,22 @@ from .runs import Runs
 from .terms import Trouble, TroubleKind
 from .trouble import count_trouble, log_evidence
 
+MOSTLY = 0.6
 SURELY_HEALTHY = math.log(1e4)
 """From here on a node's own runs clear its ancestors, whatever trouble they had in their day."""
 
 
 class Rates(Measured):
     def __init__(self, record: Record, runs: Runs, kind: TroubleKind) -> None:
-        # A runtime that never works, or is always slow, has a fault of its own and tells nothing.
-        healthy = ~runs.troubled & ~(runs.always_slow & (kind == "collapsed"))
-        works = np.bincount(runs.nodes[healthy], minlength=record.graph.size) > 0
+        struck = runs.ended(kind) | (runs.always_slow & (kind == "collapsed"))
+        works = np.bincount(runs.nodes[~runs.troubled & ~struck], minlength=record.graph.size) > 0
         works[[record.graph.good, record.graph.bad]] = True
-        used = works[runs.nodes]
+        # Unless BAD seldom works either, a runtime that never does has a fault of its own.
+        is_like_bad = struck[runs.nodes == record.graph.bad].mean() >= MOSTLY
+        used = works[runs.nodes] | (struck & is_like_bad)
         super().__init__(record, runs, used)
-        self.kind = kind
-        self.struck = np.bincount(self._subjects, runs.ended(kind)[used], len(self.nodes))
+        self.kind, self._struck = kind, struck
+        self.struck = np.bincount(self._subjects, struck[used], len(self.nodes))
         self.low, self.high = (self.struck[:2] + 0.5) / (self.counts[:2] + 1)
         """The rates of the ends."""
 
@@ -60,14 +63,15 @@ class Rates(Measured):
     def is_confirmed(self, before: int, after: int) -> bool:
         """By fresh runs alone."""
         pair = (self._runs_of(place) & self.runs.fresh for place in (before, after))
-        return log_evidence(self.runs, self.kind, *pair) >= -math.log(self.risk)
+        return log_evidence(self.runs, self._struck, *pair) >= -math.log(self.risk)
 
     def fresh_runs(self, place: int) -> int:
         return int(np.count_nonzero(self._runs_of(place) & self.runs.fresh))
 
     def trouble(self, before: int, after: int) -> Trouble:
         pair = self._runs_of(before), self._runs_of(after)
-        return count_trouble(self.runs, *pair, self.risk, self.kind)
+        found = count_trouble(self.runs, *pair, self.risk, self.kind)
+        return replace(found, bad=replace(found.bad, **{self.kind: int(self.struck[after])}))
 
     @cached_property
     def _posterior(self) -> Floats:

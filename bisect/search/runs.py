@@ -51,6 +51,19 @@ class Runs:
         return self._slow_runs[1]
 
     @cached_property
+    def mixed(self) -> Flags:
+        """Over the nodes, where BAD mostly times out or collapses: those that do so in some runs.
+
+        A few runs may put such a node on either side.
+        """
+        slow = self.timed_out | self.ended("collapsed") | self.always_slow
+        sick = np.bincount(self.nodes[slow], minlength=self._graph.size)
+        done = np.bincount(self.nodes[~self.crashed], minlength=self._graph.size)
+        bad = self._graph.bad
+        mixed: Flags = (sick > 0) & (sick < done) & (2 * sick[bad] > done[bad])
+        return mixed
+
+    @cached_property
     def typical(self) -> Flags:
         """The runs that tell a runtime's level. The others count as trouble, so none is lost.
 

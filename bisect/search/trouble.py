@@ -17,15 +17,15 @@ _LOG_WEIGHTS = np.log([0.1, 0.15, 0.25, 0.5])
 """The alternatives to "alike". Mostly, trouble that a commit brings was not there at all."""
 
 
-def log_evidence(runs: Runs, kind: TroubleKind, good: Flags, bad: Flags) -> float:
-    """For more such runs among `bad` than among `good`, which select the runs of two runtimes.
+def log_evidence(runs: Runs, struck: Flags, good: Flags, bad: Flags) -> float:
+    """For more struck runs among `bad` than among `good`, which select the runs of two runtimes.
 
     A block is shuffled, so trouble that is the machine's strikes `bad` with the probability s of
     its share of the block. If `bad` is struck w times as often, each troubled run multiplies the
     likelihood ratio by w / (1 - s + s w) when it is one of `bad`, and by 1 / (1 - s + s w) when
     not. Averaged over w, that ever reaches 1/risk by chance with a probability of at most risk.
     """
-    struck = runs.ended(kind) & (good | bad)
+    struck = struck & (good | bad)
     if not struck.any():
         return 0.0
     blocks = runs.blocks[struck]
