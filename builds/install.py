@@ -1,6 +1,5 @@
 """Hand a complete OTP, built for this host, to the user's kerl or asdf."""
 
-import os
 import re
 import shlex
 import shutil
@@ -12,7 +11,8 @@ from ..host.engine import Engine
 from ..host.errors import UsageError
 from ..host.process import run
 from .choose import open_builder
-from .installed import COMMIT_FILE, asdf_installs, kerl_base, kerl_installations
+from .installed import COMMIT_FILE, asdf_installs
+from .kerl import Kerl, users_kerl
 from .managers import require_manager
 from .relocation import relocate
 from .runtime import Needs, Request, Runtime
@@ -38,8 +38,9 @@ def install(
     require_manager(manager)
     if not re.fullmatch(r"\w[\w.+-]*", name):
         raise UsageError(f"{name!r} cannot name an installation", hint="use letters, digits, . -")
-    prefix = (_kerl_installs() if manager == "kerl" else asdf_installs()) / name
-    if prefix.exists() or (manager == "kerl" and name in kerl_installations()):
+    kerl = users_kerl()
+    prefix = (_kerl_installs(kerl) if manager == "kerl" else asdf_installs()) / name
+    if prefix.exists() or (manager == "kerl" and name in kerl.installations()):
         raise UsageError(f"{manager} has {name} already", hint="remove it, or choose another name")
     complete = replace(settings, needs=Needs(applications=None), cluster=None)
     runtime = open_builder(complete, Engine(), source).build(request)
@@ -50,14 +51,14 @@ def install(
     for shell, file in _ACTIVATORS.items():
         script = run(["kerl", "emit-activate", runtime.version, name, prefix, shell])
         (prefix / file).write_bytes(script.output)
-    kerl_base().mkdir(parents=True, exist_ok=True)
-    with (kerl_base() / "otp_installations").open("a", encoding="utf-8") as listing:
+    (base := kerl.base()).mkdir(parents=True, exist_ok=True)
+    with (base / "otp_installations").open("a", encoding="utf-8") as listing:
         listing.write(f"{name} {prefix}\n")
     return Installed(prefix, f". {shlex.quote(str(prefix / 'activate'))}")
 
 
-def _kerl_installs() -> Path:
-    return Path(os.environ.get("KERL_DEFAULT_INSTALL_DIR") or kerl_base() / "installs").absolute()
+def _kerl_installs(kerl: Kerl) -> Path:
+    return kerl.folder("KERL_DEFAULT_INSTALL_DIR") or kerl.base() / "installs"
 
 
 def _copy(runtime: Runtime, prefix: Path, commit: str) -> None:

@@ -9,6 +9,7 @@ from ..host.engine import Engine
 from ..host.errors import UsageError
 from ..host.git import Git
 from . import images
+from .kerl import users_kerl
 from .keys import cache_key
 from .runtime import Request, Runtime
 from .settings import BuildSettings
@@ -18,21 +19,12 @@ from .store import installed_version
 COMMIT_FILE = "OTP_BISECT_COMMIT"
 
 
-def kerl_base() -> Path:
-    return Path(os.environ.get("KERL_BASE_DIR") or Path.home() / ".kerl")
-
-
 def asdf_data() -> Path:
-    return Path(os.environ.get("ASDF_DATA_DIR") or Path.home() / ".asdf")
+    return Path(os.environ.get("ASDF_DATA_DIR") or Path.home() / ".asdf").absolute()
 
 
 def asdf_installs() -> Path:
     return asdf_data() / "installs/erlang"
-
-
-def kerl_installations() -> dict[str, Path]:
-    rows = (line.partition(" ") for line in _lines(kerl_base() / "otp_installations"))
-    return {name: Path(path) for name, _, path in rows}
 
 
 def find_installed(name: str, settings: BuildSettings, engine: Engine) -> Runtime | None:
@@ -60,7 +52,7 @@ def origin(name: str) -> str | None:
         return commit[0]
     if name.startswith("asdf:") and prefix.name.startswith("ref-"):
         return prefix.name.removeprefix("ref-")
-    if name.startswith("kerl:") and f"git,{name[5:]}" in _lines(kerl_base() / "otp_builds"):
+    if name.startswith("kerl:") and f"git,{name[5:]}" in users_kerl().listed("builds"):
         return _kerl_commit(name[5:])
     if not re.fullmatch(r"\d+(\.\d+)+(-rc[1-9]\d*)?", version := installed_version(prefix)):
         raise UsageError(
@@ -73,7 +65,8 @@ def origin(name: str) -> str | None:
 def _prefix(name: str) -> Path | None:
     manager, _, wanted = name.partition(":")
     if manager == "kerl":
-        prefix = _pick(manager, wanted, kerl_installations(), kerl_base())
+        kerl = users_kerl()
+        prefix = _pick(manager, wanted, kerl.installations(), kerl.base())
     elif manager == "asdf":
         known = {path.name: path for path in asdf_installs().glob("*")}
         prefix = _pick(manager, wanted.replace("ref:", "ref-"), known, asdf_installs())
@@ -97,8 +90,8 @@ def _pick(manager: str, wanted: str, known: dict[str, Path], where: Path) -> Pat
 
 
 def _kerl_commit(build: str) -> str:
-    checkout = kerl_base() / "builds" / build / "otp_src_git/.git"
-    if not checkout.exists():
+    builds = users_kerl().folder("KERL_BUILD_DIR")
+    if not builds or not (checkout := builds / build / "otp_src_git/.git").exists():
         raise UsageError(
             f"kerl built {build} from git, and its checkout is gone, so its commit is unknown",
             hint="name the commit instead",

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -14,6 +15,7 @@ from ..host.process import Process, run
 from .failures import build_failure
 from .git_builder import GitBuilder
 from .installed import asdf_data
+from .kerl import Kerl, plugins_kerl, users_kerl
 from .keys import cache_key
 from .relocation import relocate
 from .runtime import Request, Runtime
@@ -21,6 +23,7 @@ from .settings import BuildSettings
 from .source import Source
 
 _BRANCH = "candidate"
+_PLUGIN = "plugins/erlang"
 _COMPILER_VARIABLES = ("CC", "CFLAGS", "CPPFLAGS", "CXX", "CXXFLAGS", "LDFLAGS")
 _AUTHOR = ("-c", "user.name=otp-bisect", "-c", "user.email=otp-bisect@localhost")
 
@@ -28,7 +31,7 @@ _AUTHOR = ("-c", "user.name=otp-bisect", "-c", "user.email=otp-bisect@localhost"
 def require_manager(manager: str) -> None:
     if not shutil.which(manager):
         raise UsageError(f"{manager} is not on PATH", hint=f"install {manager}, or add it to PATH")
-    if manager == "asdf" and not (asdf_data() / "plugins/erlang").is_dir():
+    if manager == "asdf" and not (asdf_data() / _PLUGIN).is_dir():
         raise UsageError("asdf has no erlang plugin", hint="run `asdf plugin add erlang`")
 
 
@@ -43,19 +46,15 @@ class ManagerBuilder(GitBuilder):
         super().__init__(settings, engine, source)
         require_manager(manager)
         self._manager = manager
-        self._env = {
-            name: value
-            for name, value in os.environ.items()
-            if name in _COMPILER_VARIABLES or name.startswith("KERL_")
-        }
+        self._kerl = users_kerl() if manager == "kerl" else plugins_kerl(asdf_data() / _PLUGIN)
+        # What was asked of us wins over the configuration file.
+        self._forced = (
+            {"CFLAGS": settings.cflags} if settings.cflags != BuildSettings.cflags else {}
+        )
+        self._env = {**_build_variables(os.environ), **self._forced}
         if settings.configure_options:
             self._env["KERL_CONFIGURE_OPTIONS"] = " ".join(settings.configure_options)
-        if settings.cflags != BuildSettings.cflags:
-            self._env["CFLAGS"] = settings.cflags
-        kerlrc = Path(os.environ.get("KERL_CONFIG") or Path.home() / ".kerlrc")
-        if manager == "asdf":
-            kerlrc = asdf_data() / "plugins/erlang/kerl-home/.kerlrc"
-        self._kerlrc = cache_key(kerlrc.read_bytes().hex())[:8] if kerlrc.is_file() else "none"
+        self._kerlrc = _digest(self._kerl)
         self._compiler = run(["sh", "-c", "${CC:-cc} --version"], check=False).text.split("\n")[0]
 
     def describe(self) -> dict[str, str]:
@@ -69,24 +68,23 @@ class ManagerBuilder(GitBuilder):
         with scratch(self._manager) as folder:
             repository = self._lone_commit(tree, folder / "otp")
             installation = folder / "asdf/installs/erlang" / f"ref-{_BRANCH}"
-            # kerl locks its mirror for a whole build, so each build gets a base of its own.
-            env = {
-                **self._env,
-                "ASDF_DATA_DIR": str(folder / "asdf"),
-                "KERL_BASE_DIR": str(folder / "kerl"),
-                "KERL_BUILD_DIR": str(folder / "kerl/builds"),
-                "KERL_GIT_DIR": str(folder / "kerl/gits"),
-                "OTP_GITHUB_URL": str(repository),
-            }
             if self._manager == "kerl":
+                config = folder / "kerlrc"
                 script = 'kerl build git "$OTP_GITHUB_URL" "$0" "$0" && kerl install "$0" "$1"'
             else:
-                shutil.copytree(
-                    asdf_data() / "plugins/erlang",
-                    folder / "asdf/plugins/erlang",
-                    ignore=_all_but_kerlrc,
-                )
+                plugin = folder / "asdf" / _PLUGIN
+                ignore = shutil.ignore_patterns(self._kerl.default_base.name)
+                shutil.copytree(asdf_data() / _PLUGIN, plugin, ignore=ignore)
+                config = plugins_kerl(plugin).config
                 script = 'asdf install erlang "ref:$0"'
+            # kerl locks its mirror for a whole build, so each build gets a base of its own.
+            # It also strikes from the base's list every build that is not in KERL_BUILD_DIR.
+            env = {
+                **self._env,
+                **self._kerl.confine(config, folder / "kerl", self._forced),
+                "ASDF_DATA_DIR": str(folder / "asdf"),
+                "OTP_GITHUB_URL": str(repository),
+            }
             argv: list[str | Path] = ["sh", "-c", script, _BRANCH, installation]
             with Process(argv, log, cwd=folder, env=env) as build:
                 status = build.wait()
@@ -107,14 +105,23 @@ class ManagerBuilder(GitBuilder):
         return folder
 
 
-def _all_but_kerlrc(folder: str, names: list[str]) -> list[str]:
-    """The plugin's kerl keeps its builds beside its settings."""
-    return [name for name in names if Path(folder).name == "kerl-home" and name != ".kerlrc"]
+def _build_variables(variables: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in variables.items()
+        if name in _COMPILER_VARIABLES or name.startswith("KERL_")
+    }
+
+
+def _digest(kerl: Kerl) -> str:
+    """Of the configuration file and of what it sets, since it may read other files."""
+    if not kerl.config.is_file():
+        return "none"
+    return cache_key(kerl.config.read_bytes().hex(), _build_variables(kerl.variables()))[:8]
 
 
 def _append_kerl_logs(folder: Path, log: Path) -> None:
     """kerl says next to nothing when its output is no terminal."""
     with log.open("ab") as whole:
-        for base in (folder / "kerl", folder / "asdf/plugins/erlang/kerl-home"):
-            for part in base.glob("builds/*/*.log"):
-                whole.write(part.read_bytes())
+        for part in folder.glob("kerl/builds/*/*.log"):
+            whole.write(part.read_bytes())

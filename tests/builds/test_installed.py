@@ -18,6 +18,7 @@ def installation(prefix, version):
 @pytest.fixture(autouse=True)
 def managers(tmp_path, monkeypatch):
     monkeypatch.setenv("KERL_BASE_DIR", str(tmp_path))
+    monkeypatch.setenv("KERL_CONFIG", str(tmp_path / "absent"))
     monkeypatch.setenv("ASDF_DATA_DIR", str(tmp_path / "asdf"))
     (tmp_path / "otp_installations").write_text(f"prod {installation(tmp_path / 'a b', '23.2')}\n")
     installation(tmp_path / "asdf/installs/erlang/23.1", "23.1")
