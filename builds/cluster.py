@@ -77,13 +77,16 @@ class ClusterBuilder(GitBuilder):
     def make(self, request: Request, tree: str, runtime: Runtime, log: Path) -> Runtime:
         changed = request.patches or request.revert or self.settings.patches
         revision = tree if changed else request.revision
+        if self.settings.build_command:
+            self.source.fetch_if_possible(tree)
+        self.source.whole(tree)  # A worker cannot fetch.
         git = self.source.drafts
-        objects = git.run("rev-list", "--objects", "--no-walk", revision).output
+        objects = git.run("rev-list", "--objects", "--no-walk", "--missing=allow-any", revision)
         order = Order(
             Request(revision, documented=request.documented),
             replace(self.settings, patches=(), cluster=None),
             self.engine.name,
-            git.run("pack-objects", "--stdout", "--window=0", input=objects).output,
+            git.run("pack-objects", "--stdout", "--window=0", input=objects.output).output,
             _comparable(self._local.describe()),
         )
         delivery = self._await(order, log)

@@ -38,6 +38,7 @@ class CommandBuilder(GitBuilder):
 
     def make(self, request: Request, tree: str, runtime: Runtime, log: Path) -> Runtime:
         with scratch("source") as folder:
+            self.source.fetch_if_possible(tree)
             self.source.export(tree, folder)
             env = {
                 "OTP_SOURCE": str(folder),

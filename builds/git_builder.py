@@ -35,6 +35,9 @@ class GitBuilder:
 
     def identities(self, revisions: Sequence[str]) -> dict[str, str]:
         if unknown := [revision for revision in revisions if revision not in self._identities]:
+            # Only what a workload needs beyond the core has dependencies to look up.
+            beyond_core = (self.settings.needs.applications or inputs.CORE) - inputs.CORE
+            self.source.fetch_outlines(unknown, dependencies=bool(beyond_core))
             applications = self.applications(unknown)
             self._applications.update(dict.fromkeys(unknown, applications))
             self._identities.update(inputs.identities(self.source.drafts, unknown, applications))

@@ -16,12 +16,12 @@ from ..builds.settings import BuildSettings
 from ..host.engine import CONTAINER_ENGINES, ContainerEngine, Engine, open_engine
 from ..host.errors import Failure
 from ..host.folders import cache_root
+from ..host.git import OLDEST_GIT
 from ..host.machine import architecture, cores
 from ..host.process import run
 from ..probes.probe import Access
 from ..probes.registry import open_probes
 
-_OLDEST_GIT = (2, 35)  # For `git apply --allow-empty`.
 _NEWEST_GCC = 13  # Later ones make configure's tests fail silently, up to OTP 27.2.
 _GB = 10**9
 _NATIVE_TOOLS = ("gcc", "g++", "make", "perl", "m4", "autoconf")
@@ -86,8 +86,8 @@ def git() -> Check:
     fix = "sudo apt-get install git"
     if (version := _version("git", "--version")) is None:
         return Check("git", "missing", "not installed", fix)
-    if version < _OLDEST_GIT:
-        return Check("git", "missing", f"{_dotted(version)} is before {_dotted(_OLDEST_GIT)}", fix)
+    if version < OLDEST_GIT:
+        return Check("git", "missing", f"{_dotted(version)} is before {_dotted(OLDEST_GIT)}", fix)
     return Check("git", "ok", _dotted(version))
 
 

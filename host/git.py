@@ -1,16 +1,21 @@
 """Ask git about a repository, whatever the user's git settings are."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .process import Completed, run
+from .errors import EnvironmentFault
+from .process import Completed, Process, run
+
+OLDEST_GIT = (2, 32)  # For `git apply --cached --3way`.
 
 _SETTINGS = (
     "color.ui=never",
     "core.autocrlf=false",
     "core.fsmonitor=false",
     "core.quotePath=false",
+    "core.sparseCheckout=false",
     "diff.mnemonicPrefix=false",
     "diff.noprefix=false",
     "gc.auto=0",
@@ -24,16 +29,32 @@ _SETTINGS = (
 class Git:
     git_dir: Path
     env: Mapping[str, str] = field(default_factory=dict)
+    settings: tuple[str, ...] = ()  # More, each as `name=value`.
 
     def run(self, *arguments: str | Path, input: bytes = b"", check: bool = True) -> Completed:
-        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-        return run(
-            ["git", f"--git-dir={self.git_dir}", *settings, *arguments],
-            cwd=self.git_dir,
-            env={"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C", **self.env},
-            input=input,
-            check=check,
-        )
+        argv = self._argv(arguments)
+        return run(argv, cwd=self.git_dir, env=self._environment(), input=input, check=check)
+
+    def start(self, *arguments: str, stdin: Path, log: Path) -> Process:
+        """For what may take long, and so must be interruptible."""
+        argv = self._argv(arguments)
+        return Process(argv, log, cwd=self.git_dir, env=self._environment(), stdin=stdin)
 
     def text(self, *arguments: str | Path) -> str:
         return self.run(*arguments).text.strip()
+
+    def _argv(self, arguments: Sequence[str | Path]) -> list[str | Path]:
+        settings = [word for setting in (*_SETTINGS, *self.settings) for word in ("-c", setting)]
+        return ["git", f"--git-dir={self.git_dir}", *settings, *arguments]
+
+    def _environment(self) -> dict[str, str]:
+        return {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C", **self.env}
+
+
+def require_git() -> None:
+    version = re.findall(r"\d+", run(["git", "--version"]).text)[:2]
+    if tuple(map(int, version)) < OLDEST_GIT:
+        raise EnvironmentFault(
+            f"git {'.'.join(version)} is too old",
+            hint="install git {}.{} or later".format(*OLDEST_GIT),
+        )

@@ -78,3 +78,18 @@ def test_what_is_no_repository_is_refused(tmp_path, empty_cache):
 def test_credentials_are_dropped():
     url = "https://me:p@ss@example.org/otp.git?token=secret"
     assert without_credentials(url) == "https://example.org/otp.git"
+
+
+def test_a_clone_shows_its_progress(repo):
+    repo.commit({"erts/a.c": "one"})
+    notes = []
+    open_source(repo.path.as_uri(), note=notes.append)
+    assert notes[-1].startswith("  Receiving objects: 100% (4/4)")
+
+
+def test_a_git_that_cannot_apply_patches_is_refused(repo, tmp_path, monkeypatch):
+    (tmp_path / "git").write_text("#!/bin/sh\necho git version 2.30.2\n")
+    (tmp_path / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(EnvironmentFault, match=r"git 2\.30 is too old"):
+        open_source(str(repo.path))
