@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +15,7 @@ from rich.filesize import decimal
 from ..builds.images import probe_image
 from ..builds.settings import BuildSettings
 from ..host.engine import CONTAINER_ENGINES, ContainerEngine, Engine, open_engine
+from ..host.engine_setup import UnusableEngine
 from ..host.errors import Failure
 from ..host.folders import cache_root
 from ..host.git import OLDEST_GIT
@@ -40,9 +42,9 @@ def examine(
     engine_choice: str, settings: BuildSettings, probes: Sequence[str] | None, access: Access
 ) -> Iterator[tuple[str, Iterable[Check]]]:
     """Sections of checks, each made when it is asked for."""
-    engine, engine_check = choose_engine(engine_choice)
+    engine, engine_checks = choose_engine(engine_choice)
     yield "Machine", [platform(), disk(cache_root()), memory(psutil.virtual_memory().available)]
-    yield "Tools", [git(), engine_check, *toolchain(engine, settings), hyperfine()]
+    yield "Tools", [git(), *engine_checks, *toolchain(engine, settings), hyperfine()]
     yield "Probes", working_probes(probes, access, engine, settings)
     times = psutil.cpu_times_percent(interval=0.5)
     noise = [
@@ -91,16 +93,22 @@ def git() -> Check:
     return Check("git", "ok", _dotted(version))
 
 
-def choose_engine(choice: str) -> tuple[Engine, Check]:
+def choose_engine(choice: str) -> tuple[Engine, list[Check]]:
     try:
         engine = open_engine(choice)
     except Failure as failure:
-        return Engine(), Check("engine", "missing", failure.message, _engine_fix(choice))
+        return Engine(), [Check("engine", "missing", failure.message, _engine_fix(choice, failure))]
+    if choice == "auto":
+        earlier = takewhile(lambda name: name != engine.name, CONTAINER_ENGINES)
+        examined = list(filter(shutil.which, earlier))
+    else:
+        examined = [choice] if engine.isolated else []
+    obstacles = list(filter(None, map(_obstacle, examined)))
     if engine.isolated or choice == "native":
-        return engine, Check("engine", "ok", engine.name)
-    present = next(filter(shutil.which, CONTAINER_ENGINES), "docker")
-    detail = "neither Docker nor Podman answers, so builds use this host's compilers"
-    return engine, Check("engine", "warning", detail, _engine_fix(present))
+        return engine, [*obstacles, Check("engine", "ok", engine.name)]
+    detail = "neither Docker nor Podman can be used, so builds use this host's compilers"
+    fix = "" if obstacles else _engine_fix("docker")
+    return engine, [*obstacles, Check("engine", "warning", detail, fix)]
 
 
 def toolchain(engine: Engine, settings: BuildSettings) -> list[Check]:
@@ -217,7 +225,18 @@ def power() -> Check | None:
     return None
 
 
-def _engine_fix(name: str) -> str:
+def _obstacle(name: str) -> Check | None:
+    """Why `auto` passes over an engine that is installed."""
+    try:
+        open_engine(name).check_host_network()
+    except Failure as failure:
+        return Check(name, "warning", failure.message, _engine_fix(name, failure))
+    return None
+
+
+def _engine_fix(name: str, failure: Failure | None = None) -> str:
+    if isinstance(failure, UnusableEngine):
+        return failure.hint
     if not shutil.which(name):
         return f"sudo apt-get install {'docker.io' if name == 'docker' else name}"
     if name == "podman":

@@ -98,7 +98,7 @@ REPO = _runtimes("--repo", type=TEXT, metavar="PATH|URL", shell_complete=_folder
 FETCH = _runtimes("--fetch/--no-fetch", help="First bring the cached clone of a URL up to date.")
 ENGINE = _runtimes("--engine", type=click.Choice(["auto", "docker", "podman", "native"], False),
                    default="auto", help="Where builds and workloads run.  [default: auto, the "
-                                        "first of these that answers]")
+                                        "first of these that can work]")
 IMAGES = [
     _runtimes("--base-image", type=TEXT, metavar="IMAGE", envvar="OTP_BISECT_BASE_IMAGE",
               help="The Debian image on which the toolchain is built and releases run."),

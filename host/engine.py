@@ -8,15 +8,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .engine_setup import read_setup, require_host_network, require_usable
 from .errors import EnvironmentFault, Failure
 from .owner import OWNER_LABEL, OWNER_VARIABLE, own_mark
-from .process import TASK_VARIABLE, Argv, Process, last_lines, run
+from .process import TASK_VARIABLE, Argv, Process, run
 
 CONTAINER_ENGINES = ("docker", "podman")
 # `docker run` and `podman run` fail with these themselves, so a job's own travel 100 higher.
 _ENGINE_ERRORS = (125, 126, 127)
 # The shell stays as process 1, which no signal without a handler would reach.
 _WRAPPER = 'PATH="$0$PATH"; "$@"; s=$?; case $s in 12[567]) s=$((s + 100));; esac; exit $s'
+_CARRIER = "OTP_BISECT_VARIABLE_"
+_CARRIERS_LOST = "echo 'the engine did not pass on its environment, as under sudo'; exit 125"
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,9 @@ class Engine:
     def check(self) -> None:
         """Raise EnvironmentFault unless the engine answers."""
 
+    def check_host_network(self) -> None:
+        """Raise EnvironmentFault unless the host can reach a job that is on its network."""
+
 
 class ContainerEngine(Engine):
     """Runs jobs as the calling user, in containers with no privileges."""
@@ -70,16 +76,22 @@ class ContainerEngine(Engine):
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self._rootless = "rootless" in self._security_options()
+        self.setup = read_setup(name)
+        require_usable(name, self.setup)
 
     def check(self) -> None:
-        self._security_options()
+        read_setup(self.name)
+
+    def check_host_network(self) -> None:
+        require_host_network(self.name, self.setup)
 
     def start(self, job: Job, log: Path) -> Process:
         if job.image is None:
             raise ValueError("a job for a container engine needs an image")
         task = uuid.uuid4().hex
-        env = {"HOME": "/tmp", **job.env, OWNER_VARIABLE: own_mark(), TASK_VARIABLE: task}
+        marks = {OWNER_VARIABLE: own_mark(), TASK_VARIABLE: task}
+        carriers, unpacking = _carried({"HOME": "/tmp", **job.env, **marks})
+        has_cpuset = self.setup.has_cpuset
         argv: list[str | Path] = [
             *(self.name, "run", "--rm", "--log-driver=none", f"--name=otp-bisect-{task}"),
             f"--label={OWNER_LABEL}={own_mark()}",
@@ -88,17 +100,19 @@ class ContainerEngine(Engine):
             "--security-opt=label=disable",
             *(f"--network={job.network}", f"--workdir={job.cwd}"),
             # In a rootless engine, the container's root is the calling user.
-            "--user=0:0" if self._rootless else f"--user={os.getuid()}:{os.getgid()}",
-            *(f"--env={name}={value}" for name, value in env.items()),
+            "--user=0:0" if self.setup.rootless else f"--user={os.getuid()}:{os.getgid()}",
+            # Without a value, the engine takes that of its client's environment.
+            *(f"--env={name}" for name in (*marks, *carriers)),
             *(f"--mount={_mount_option(mount)}" for mount in job.mounts),
-            *([f"--cpuset-cpus={job.cpus}"] if job.cpus else []),
+            *([f"--cpuset-cpus={job.cpus}"] if job.cpus and has_cpuset else []),
             *(["--interactive"] if job.stdin else []),
             *job.engine_options,
             *("--entrypoint=/bin/sh", job.image),
-            *("-c", _WRAPPER, "".join(f"{p}:" for p in job.path)),
+            *("-c", unpacking + _WRAPPER, "".join(f"{p}:" for p in job.path)),
+            *(["taskset", "-c", job.cpus] if job.cpus and not has_cpuset else []),
             *job.argv,
         ]
-        return _Container(self, argv, log, job.stdin, task)
+        return _Container(self, argv, log, carriers, job.stdin, task)
 
     def image_id(self, image: str) -> str | None:
         found = run([self.name, "image", "inspect", "--format={{.Id}}", "--", image], check=False)
@@ -107,27 +121,18 @@ class ContainerEngine(Engine):
     def remove(self, *containers: str) -> None:
         run([self.name, "rm", "--force", *containers], check=False, timeout=60)
 
-    def _security_options(self) -> str:
-        template = {
-            "docker": "{{.ServerVersion}} {{.SecurityOptions}}",
-            "podman": "{{.Version.Version}} {{if .Host.Security.Rootless}}rootless{{end}}",
-        }[self.name]
-        answer = run([self.name, "info", f"--format={template}"], check=False, timeout=60)
-        # Some Docker clients exit with 0 and an empty version when the daemon is away.
-        if answer.status or not answer.text[:1].strip():
-            raise EnvironmentFault(
-                f"{self.name} does not answer",
-                hint=f"start {self.name}, or use --engine native",
-                output=last_lines(answer.errors, 3),
-            )
-        return answer.text
-
 
 class _Container(Process):
     def __init__(
-        self, engine: ContainerEngine, argv: Argv, log: Path, stdin: Path | None, task: str
+        self,
+        engine: ContainerEngine,
+        argv: Argv,
+        log: Path,
+        env: Mapping[str, str],
+        stdin: Path | None,
+        task: str,
     ) -> None:
-        super().__init__(argv, log, stdin=stdin, task=task)
+        super().__init__(argv, log, env=env, stdin=stdin, task=task)
         self._engine = engine
         self._ended = False
 
@@ -157,8 +162,27 @@ def open_engine(choice: str = "auto") -> Engine:
     if choice == "auto":
         for name in filter(shutil.which, CONTAINER_ENGINES):
             with suppress(Failure):
-                return ContainerEngine(name)
+                engine = ContainerEngine(name)
+                engine.check_host_network()  # The default workload is a service.
+                return engine
     return Engine()
+
+
+def _carried(env: Mapping[str, str]) -> tuple[dict[str, str], str]:
+    """Variables for the engine's client, and the shell code that makes `env` of them again.
+
+    Every user can read a command line, and an --env-file cannot hold a line break. Under its own
+    name, a variable such as PATH or DOCKER_HOST would steer the client.
+    """
+    # A shell cannot set a name such as `a.b`, and no engine reads one, so it travels as it is.
+    plain = [name for name in env if name.isascii() and name.isidentifier()]
+    carriers = {f"{_CARRIER}{number}": f"{name}={env[name]}" for number, name in enumerate(plain)}
+    assignments = " ".join(f'"${carrier}"' for carrier in carriers)
+    script = (
+        f'[ "${_CARRIER}0" ] || {{ {_CARRIERS_LOST}; }}; '
+        f"export {assignments}; unset {' '.join(carriers)}; "
+    )
+    return {**{name: env[name] for name in env.keys() - plain}, **carriers}, script
 
 
 def _mount_option(mount: Mount) -> str:

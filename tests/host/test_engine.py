@@ -1,5 +1,7 @@
 import os
+import shutil
 import time
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -72,3 +74,54 @@ def test_an_engine_that_is_away_is_the_machines_fault(tmp_path, monkeypatch):
     job = Job(["true"], Path("/"), image=BASE_IMAGE)
     with docker.start(job, tmp_path / "log") as container, pytest.raises(EnvironmentFault):
         container.wait()
+
+
+def test_variables_reach_the_container_but_not_the_client_or_its_command_line(engine, tmp_path):
+    env = {
+        "KEY": " line 1\n'line' \"2\" $HOME `x` é\n",
+        "EMPTY": "",
+        "PATH": "/nowhere:/usr/bin",
+        "HOME": "/other-home",
+        "DOCKER_HOST": f"unix://{tmp_path}/none",
+        "CONTAINER_HOST": f"unix://{tmp_path}/none",
+    }
+    script = "env -0 > made; echo up; sleep 300"
+    mounts = (Mount(tmp_path, writable=True),)
+    job = Job(
+        ["sh", "-c", script], tmp_path, env, (Path("/first"),), image=BASE_IMAGE, mounts=mounts
+    )
+    with engine.start(job, tmp_path / "log") as container:
+        while "up\n" not in container.output():
+            assert container.poll() is None
+            time.sleep(0.05)
+        shown = " ".join(word for member in container.members() for word in member.cmdline())
+    assert f"{engine.name} run" in shown
+    assert [value for value in env.values() if value and value in shown] == []
+    seen = dict(entry.split("=", 1) for entry in (tmp_path / "made").read_text().split("\0")[:-1])
+    assert {name: seen[name] for name in env} == {**env, "PATH": "/first:/nowhere:/usr/bin"}
+    assert [name for name in seen if "VARIABLE" in name] == []
+
+
+def test_a_client_that_drops_the_variables_is_the_machines_fault(tmp_path, monkeypatch):
+    (tmp_path / "docker").write_text(f'#!/bin/sh\nexec env -i {shutil.which("docker")} "$@"\n')
+    (tmp_path / "docker").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), os.pathsep)
+    job = Job(["true"], Path("/"), image=BASE_IMAGE)
+    with (
+        open_engine("docker").start(job, tmp_path / "log") as container,
+        pytest.raises(EnvironmentFault) as raised,
+    ):
+        container.wait()
+    assert "did not pass on its environment" in raised.value.output
+
+
+@pytest.mark.parametrize("has_cpuset", [True, False])
+def test_a_job_keeps_to_its_cpus(engine, tmp_path, monkeypatch, has_cpuset):
+    monkeypatch.setattr(engine, "setup", replace(engine.setup, has_cpuset=has_cpuset))
+    cpu = str(max(os.sched_getaffinity(0)))
+    job = Job(
+        ["grep", "Cpus_allowed_l", "/proc/self/status"], Path("/"), cpus=cpu, image=BASE_IMAGE
+    )
+    with engine.start(job, tmp_path / "log") as container:
+        assert container.wait() == 0
+    assert container.output().split()[-1] == cpu
