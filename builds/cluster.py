@@ -50,7 +50,7 @@ class ClusterBuilder(GitBuilder):
         self, address: str, settings: BuildSettings, engine: Engine, source: Source
     ) -> None:
         super().__init__(settings, engine, source)
-        self._local = open_local_builder(settings, engine, source)
+        self._local = open_local_builder(self.settings, engine, source)
         self._client = _connect(address)
         self.close = weakref.finalize(self, self._client.close)
         self.expected_seconds = self._local.expected_seconds

@@ -31,10 +31,13 @@ class CommandBuilder(GitBuilder):
 
     def describe(self) -> dict[str, str]:
         scripts = {f"script {name}": digest for name, digest in self._scripts.items()}
-        return {"build command": self._command, **scripts, **super().describe()}
+        key = {"build key": self.settings.build_key} if self.settings.build_key else {}
+        return {"build command": self._command, **key, **scripts, **super().describe()}
 
     def recipe(self, request: Request) -> object:
-        return [self._command, self._folder, self._scripts]
+        key = self.settings.build_key
+        scope = {"key": key} if key else {"hunt": self.settings.hunt_id}
+        return [self._command, self._folder, self._scripts, scope]
 
     def make(self, request: Request, tree: str, runtime: Runtime, log: Path) -> Runtime:
         with scratch("source") as folder:

@@ -1,5 +1,6 @@
 """What all builders from git share: a revision becomes a key, and the store does the rest."""
 
+import uuid
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -21,7 +22,7 @@ class GitBuilder:
 
     def __init__(self, settings: BuildSettings, engine: Engine, source: Source) -> None:
         self.engine = engine
-        self.settings = settings
+        self.settings = replace(settings, hunt_id=settings.hunt_id or uuid.uuid4().hex)
         self.source = source
         self._identities: dict[str, str] = {}
         self._applications: dict[str, inputs.Applications] = {}

@@ -14,6 +14,10 @@ DEFAULT_BASE_IMAGE = "docker.io/library/debian:bookworm-slim"
 class BuildSettings:
     builder: Literal["fast", "documented", "kerl", "asdf"] = "fast"
     build_command: str | None = None
+    # Nobody can tell what a build command reads, so its runtimes serve one hunt, or all hunts to
+    # which the user gives the same key. A builder that gets no `hunt_id` makes up a new one.
+    build_key: str | None = None
+    hunt_id: str = ""
     configure_options: tuple[str, ...] = ()
     cflags: str = "-O2"
     patches: tuple[Path, ...] = ()  # Applied to every revision.

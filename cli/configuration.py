@@ -22,15 +22,17 @@ _TABLES = {"param", "env"}
 _LISTS = {"probes", "applications"}
 
 WORKLOAD_KINDS = {"workload", "command", "eval"}
-SOURCE_ONLY = {"builder", "build_command", "configure_option", "cflags", "patch", "cluster"}
+SOURCE_ONLY = {
+    "builder", "build_command", "build_key", "configure_option", "cflags", "patch", "cluster",
+}  # fmt: skip
 
 # Typing one of the left sets aside what the file says of the right.
 _OVERRULES = [
     ({"higher_is_better", "lower_is_better", "metric"}, {"higher_is_better", "lower_is_better"}),
     ({"prebuilt"}, SOURCE_ONLY),
     (SOURCE_ONLY | {"repo"}, {"prebuilt"}),
-    ({"install"}, {"prebuilt", "build_command"}),
-    ({"builder", "build_command"}, {"builder", "build_command"}),
+    ({"install"}, {"prebuilt", "build_command", "build_key"}),
+    ({"builder", "build_command"}, {"builder", "build_command", "build_key"}),
 ]
 _OF_ONE_WORKLOAD = WORKLOAD_KINDS | {
     "call", "stdin", "pattern", "param", "applications", "metric", "higher_is_better",

@@ -113,6 +113,9 @@ BUILDS = [
               default="fast", show_default=True, help="How OTP is built."),
     _runtimes("--build-command", type=TEXT, metavar="CMD",
               help="Your own build in place of ours. Gets OTP_SOURCE, OTP_PREFIX and OTP_COMMIT."),
+    _runtimes("--build-key", type=TEXT, metavar="TEXT",
+              help="Your promise that --build-command builds alike while this text is the same, "
+                   "so that later hunts may reuse its runtimes."),
     _runtimes("--configure-option", type=TEXT, multiple=True, metavar="OPTION",
               help="Pass this to configure, after KERL_CONFIGURE_OPTIONS. Repeatable."),
     _runtimes("--cflags", type=TEXT, metavar="FLAGS", default="-O2", show_default=True,

@@ -59,9 +59,14 @@ def build_settings(options: Options) -> BuildSettings:
         )
     if options["build_command"] and is_chosen(ctx, "builder"):
         raise UsageError("--builder and --build-command both say how to build: choose one")
+    if options["build_key"] and not options["build_command"]:
+        raise UsageError(
+            "--build-key has no effect without --build-command", hint="other builds need no key"
+        )
     return BuildSettings(
         builder=options["builder"],
         build_command=options["build_command"],
+        build_key=options["build_key"],
         configure_options=(*_kerl_options(), *options["configure_option"]),
         cflags=options["cflags"],
         patches=tuple(path.absolute() for path in options["patch"]),

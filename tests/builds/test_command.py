@@ -7,8 +7,8 @@ from otp_bisect.host.engine import Engine
 from otp_bisect.host.errors import EnvironmentFault
 
 
-def builder(repo, command):
-    return open_builder(BuildSettings(build_command=command), Engine(), repo.source)
+def builder(repo, command, **settings):
+    return open_builder(BuildSettings(build_command=command, **settings), Engine(), repo.source)
 
 
 def test_commits_that_differ_in_tests_share_a_build(repo):
@@ -25,7 +25,7 @@ def test_editing_the_build_script_builds_again(repo, tmp_path):
     commit, script = repo.commit({}), tmp_path / "build.sh"
     for text in "12":
         script.write_text(f'printf {text} > "$OTP_PREFIX/made"')
-        runtime = builder(repo, f"sh {script}").build(Request(commit))
+        runtime = builder(repo, f"sh {script}", hunt_id="one").build(Request(commit))
         assert (runtime.prefix / "made").read_text() == text
 
 
@@ -49,3 +49,37 @@ def test_a_failure_shows_the_lines_that_matter(repo):
 def test_the_machines_failure_is_not_the_commits(repo, command):
     with pytest.raises(EnvironmentFault):
         builder(repo, command).build(Request(repo.commit({})))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "made"),
+    [
+        ({}, {}, "-O3"),
+        ({"hunt_id": "a"}, {"hunt_id": "b"}, "-O3"),
+        ({"hunt_id": "a"}, {"hunt_id": "a"}, "-O2"),
+        ({"hunt_id": "a"}, {"build_key": "a"}, "-O3"),
+        ({"hunt_id": "a", "build_key": "v1"}, {"hunt_id": "b", "build_key": "v1"}, "-O2"),
+        ({"hunt_id": "a", "build_key": "v1"}, {"hunt_id": "a", "build_key": "v2"}, "-O3"),
+    ],
+)
+def test_a_runtime_outlives_its_hunt_only_on_the_users_word(repo, monkeypatch, first, second, made):
+    request = Request(repo.commit({}))
+    for flags, settings in (("-O2", first), ("-O3", second)):
+        monkeypatch.setenv("CFLAGS", flags)
+        runtime = builder(repo, 'printf %s "$CFLAGS" > "$OTP_PREFIX/made"', **settings).build(
+            request
+        )
+    assert (runtime.prefix / "made").read_text() == made
+
+
+def test_the_key_is_described_and_the_hunt_is_not(repo):
+    assert builder(repo, "true", hunt_id="a").describe() == {"build command": "true"}
+    assert builder(repo, "true", build_key="v1").describe()["build key"] == "v1"
+
+
+def test_a_build_that_failed_in_an_outage_is_tried_again(repo, tmp_path):
+    request, command = Request(repo.commit({})), f"test -e {tmp_path}/server"
+    with pytest.raises(Unbuildable):
+        builder(repo, command, build_key="v1").build(request)
+    (tmp_path / "server").touch()
+    assert not builder(repo, command, build_key="v1").build(request).cached
