@@ -92,8 +92,8 @@ class ClusterBuilder(GitBuilder):
         delivery = self._await(order, log)
         if hashlib.sha256(delivery.archive).hexdigest() != delivery.checksum:
             raise EnvironmentFault(f"the runtime of {request.revision[:10]} arrived damaged")
-        with tarfile.open(fileobj=io.BytesIO(delivery.archive)) as archive:
-            archive.extractall(runtime.prefix, filter="data")
+        # tar keeps every file inside the folder. Before Python 3.11.4, tarfile cannot.
+        run(["tar", "-xzf", "-", "--no-same-owner"], cwd=runtime.prefix, input=delivery.archive)
         relocate(runtime.prefix)
         made = delivery.runtime
         return replace(runtime, method=made.method, notes=made.notes)

@@ -1,5 +1,7 @@
 import json
+import shutil
 import sys
+import sysconfig
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -97,3 +99,23 @@ def test_real_otp_comes_back_and_runs_here(otp_history, tmp_path, request):
     assert root.text == str(runtime.prefix)
     assert runtime.prefix.is_relative_to(tmp_path)
     assert runtime.method == "fast"
+
+
+def test_debians_python_builds_from_a_partial_clone_and_a_worker_forgets_the_hunt(repo, tmp_path):
+    """Debian 12 has Python 3.11.2, whose tarfile has no `filter`."""
+    repo.commit({"erts/a.c": "fine", "erts/test/large": "x" * 5000})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    clone = tmp_path / "clone"
+    run(["git", "clone", "--bare", "--filter=blob:limit=1k", repo.path.as_uri(), clone])
+    shutil.rmtree(repo.path)
+    main = f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})\n"
+    main += "from otp_bisect.cli.main import main; main()"
+    command = f'cat "$OTP_SOURCE/erts/a.c" {tmp_path}/flags > "$OTP_PREFIX/made"'
+    with cluster(tmp_path, [tmp_path / "one"]) as address:
+        env = {"DASK_INTERNAL_INHERIT_CONFIG": dask.config.serialize(dask.config.config)}
+        options = ["--repo", clone, "--engine=native", "--cluster", address]
+        for flags in ("-O2", "-O3"):
+            (tmp_path / "flags").write_text(flags)
+            argv = ["/usr/bin/python3", "-c", main, "build", "master", "--build-command", command]
+            prefix = run([*argv, *options], cwd=tmp_path, env=env).text.strip()
+            assert Path(prefix, "made").read_text() == f"fine{flags}"
