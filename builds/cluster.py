@@ -84,7 +84,7 @@ class ClusterBuilder(GitBuilder):
         objects = git.run("rev-list", "--objects", "--no-walk", "--missing=allow-any", revision)
         order = Order(
             Request(revision, documented=request.documented),
-            replace(self.settings, patches=(), cluster=None),
+            replace(self.settings, patches=(), cluster=None, deadline=None),
             self.engine.name,
             git.run("pack-objects", "--stdout", "--window=0", input=objects.output).output,
             _comparable(self._local.describe()),

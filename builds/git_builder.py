@@ -54,7 +54,9 @@ class GitBuilder:
             tree = self.source.tree(request, self.settings.patches)
             return self.make(request, tree, Runtime(key, prefix, "command"), log)
 
-        runtime = store.obtain(key, make, remember_failure=self.remembers_failures)
+        runtime = store.obtain(
+            key, make, remember_failure=self.remembers_failures, deadline=self.settings.deadline
+        )
         # A build command need leave no erl, and then nothing runs in a container.
         return replace(runtime, image=self.image) if (runtime.bin / "erl").exists() else runtime
 

@@ -25,3 +25,5 @@ class BuildSettings:
     toolchain_image: str | None = None
     needs: Needs = field(default_factory=Needs)
     cluster: str | None = None
+    # By `time.monotonic`. A build that still waits for another process then raises MachineBusy.
+    deadline: float | None = None

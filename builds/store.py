@@ -33,17 +33,19 @@ def is_stored(key: str) -> bool:
     return (_entry(key) / "record.json").exists()
 
 
-def obtain(key: str, make: Make, *, remember_failure: bool = False) -> Runtime:
+def obtain(
+    key: str, make: Make, *, remember_failure: bool = False, deadline: float | None = None
+) -> Runtime:
     entry = _entry(key)
     cache.keep_until_exit(entry)
-    with locks.lock(cache_folder("locks") / f"making-{key}"):
+    with locks.lock(cache_folder("locks") / f"making-{key}", deadline=deadline):
         record = _read(entry)
         if record and record.failure:
             raise Unbuildable(*record.failure)
         if record and record.runtime and _is_intact(entry / "otp", record):
             os.utime(entry)
             return replace(record.runtime, cached=True)
-        runtime = _make(entry, make, remember_failure)
+        runtime = _make(entry, make, remember_failure, deadline)
     if record:
         runtime = replace(
             runtime, notes=(*runtime.notes, "Made again: its cached copy was damaged.")
@@ -64,12 +66,12 @@ def _entry(key: str) -> Path:
     return cache_folder("runtimes") / key
 
 
-def _make(entry: Path, make: Make, remember_failure: bool) -> Runtime:
+def _make(entry: Path, make: Make, remember_failure: bool, deadline: float | None) -> Runtime:
     cache.remove(entry)
     prefix = entry / "otp"
     prefix.mkdir(parents=True)
     try:
-        with locks.machine(alone=False):
+        with locks.machine(alone=False, deadline=deadline):
             started = time.monotonic()
             runtime = make(prefix, entry / "build.log")
             checksums = {str(path.relative_to(prefix)): _checksum(path) for path in _files(prefix)}

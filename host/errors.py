@@ -34,5 +34,9 @@ class TimedOut(Failure):
     """A process outlived its time limit."""
 
 
+class MachineBusy(Failure):
+    """A deadline passed while another otp-bisect held a lock."""
+
+
 class OutputFlood(Failure):
     """A process wrote more than we keep."""

@@ -10,8 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from .errors import MachineBusy
 from .folders import cache_folder
 from .process import raise_if_interrupted
+
+# Even past a deadline, since threads that share the machine hold the gate for a moment.
+_SHORTEST_WAIT = 1.0
 
 
 def try_lock(path: Path, *, shared: bool = False) -> BinaryIO | None:
@@ -26,9 +30,20 @@ def try_lock(path: Path, *, shared: bool = False) -> BinaryIO | None:
 
 
 def lock(
-    path: Path, *, shared: bool = False, on_wait: Callable[[], None] | None = None
+    path: Path,
+    *,
+    shared: bool = False,
+    on_wait: Callable[[], None] | None = None,
+    deadline: float | None = None,
 ) -> BinaryIO:
+    """Raises MachineBusy if it is still waiting at `deadline`, a value of `time.monotonic`."""
+    earliest = time.monotonic() + _SHORTEST_WAIT
     while (file := try_lock(path, shared=shared)) is None:
+        if deadline is not None and time.monotonic() > max(deadline, earliest):
+            raise MachineBusy(
+                "time ran out while another otp-bisect was building or measuring",
+                hint="let it finish, or end it if it is suspended; the same command then carries on",
+            )
         if on_wait:
             on_wait()
             on_wait = None
@@ -38,11 +53,13 @@ def lock(
 
 
 @contextmanager
-def machine(*, alone: bool, on_wait: Callable[[], None] | None = None) -> Iterator[None]:
+def machine(
+    *, alone: bool, on_wait: Callable[[], None] | None = None, deadline: float | None = None
+) -> Iterator[None]:
     """Builds share the machine; a measurement has it alone. Holds for all who share a cache."""
     folder = cache_folder("locks")
     # Whoever waits holds the gate, so a stream of builds cannot starve a measurement.
-    with lock(folder / "gate", on_wait=on_wait):
-        held = lock(folder / "machine", shared=not alone, on_wait=on_wait)
+    with lock(folder / "gate", on_wait=on_wait, deadline=deadline):
+        held = lock(folder / "machine", shared=not alone, on_wait=on_wait, deadline=deadline)
     with held:
         yield

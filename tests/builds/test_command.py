@@ -1,10 +1,13 @@
+import time
+
 import pytest
 
 from otp_bisect.builds.choose import open_builder
 from otp_bisect.builds.runtime import Request, Unbuildable
 from otp_bisect.builds.settings import BuildSettings
+from otp_bisect.host import locks
 from otp_bisect.host.engine import Engine
-from otp_bisect.host.errors import EnvironmentFault
+from otp_bisect.host.errors import EnvironmentFault, MachineBusy
 
 
 def builder(repo, command, **settings):
@@ -83,3 +86,10 @@ def test_a_build_that_failed_in_an_outage_is_tried_again(repo, tmp_path):
         builder(repo, command, build_key="v1").build(request)
     (tmp_path / "server").touch()
     assert not builder(repo, command, build_key="v1").build(request).cached
+
+
+def test_a_build_does_not_wait_for_a_measurement_past_its_deadline(repo):
+    request, late = Request(repo.commit({})), builder(repo, "true", deadline=time.monotonic())
+    with locks.machine(alone=True), pytest.raises(MachineBusy):
+        late.build(request)
+    assert not late.build(request).cached

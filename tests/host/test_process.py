@@ -7,7 +7,14 @@ import pytest
 
 from otp_bisect.host import locks, process
 from otp_bisect.host.engine import Engine
-from otp_bisect.host.errors import CommandFailed, EnvironmentFault, OutputFlood, TimedOut
+from otp_bisect.host.errors import (
+    CommandFailed,
+    EnvironmentFault,
+    MachineBusy,
+    OutputFlood,
+    TimedOut,
+)
+from otp_bisect.host.folders import cache_folder
 from otp_bisect.host.leftovers import clear_leftovers
 from otp_bisect.host.process import Process, run
 
@@ -80,4 +87,18 @@ def test_a_measurement_shares_the_machine_with_nothing(empty_cache, first, secon
         pytest.raises(InterruptedError),
         locks.machine(alone=second, on_wait=refuse),
     ):
+        pass
+
+
+@pytest.mark.parametrize("held", ["gate", "machine"])
+def test_waiting_for_the_machine_ends_at_the_deadline(empty_cache, held):
+    deadline = time.monotonic() + 1.2
+    with (
+        locks.lock(cache_folder("locks") / held),
+        pytest.raises(MachineBusy),
+        locks.machine(alone=True, deadline=deadline),
+    ):
+        pass
+    assert time.monotonic() >= deadline
+    with locks.machine(alone=True, deadline=deadline):  # A free machine is taken even then.
         pass
