@@ -20,7 +20,8 @@ _URL = re.compile(r"[a-z][a-z0-9+.-]*://|[^/\s]+@[^/\s]+:")
 _GITHUB = re.compile(r"(?:\w+://|git@)github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$")
 # With diff.noprefix, git leaves out a/ and b/, so both sides have the same name.
 _WITHOUT_PREFIX = re.compile(rb"(?m)^diff --git (.+) \1$")
-_TEST_FILE = re.compile(r"(erts|erts/emulator|erts/epmd|lib/[^/]+)/test/")
+# Profile-guided optimisation runs the estone suite.
+_TEST_FILE = re.compile(r"(erts|erts/emulator|erts/epmd|lib/[^/]+)/test/(?!estone_SUITE)")
 _PATCH_HEADER = re.compile(rb"(?m)^(?:diff --git|---|\+\+\+) .*")
 _OCTAL = re.compile(rb"\\([0-3][0-7]{2})")  # As git quotes a byte in a path.
 _SYMLINK = "120000"

@@ -86,11 +86,12 @@ def test_only_the_files_that_are_asked_for_are_fetched(repo, tmp_path):
         clone.source.export(commit, tmp_path / "all")
 
 
-def test_a_test_file_that_a_link_leads_to_is_fetched(repo, tmp_path):
+def test_the_test_files_that_a_build_reads_are_fetched(repo, tmp_path):
     (repo.path / "lib/ssl/examples").mkdir(parents=True)
     (repo.path / "lib/ssl/examples/data").symlink_to("../test/data")
-    commit = repo.commit({**LARGE, "lib/ssl/test/data_SUITE.erl": "unread"})
-    assert exported(Clone(repo, tmp_path).source, commit, tmp_path / "out") == LARGE
+    read = {**LARGE, "erts/emulator/test/estone_SUITE.erl": "profiled"}
+    commit = repo.commit({**read, "lib/ssl/test/data_SUITE.erl": "unread"})
+    assert exported(Clone(repo, tmp_path).source, commit, tmp_path / "out") == read
     assert (tmp_path / "out/lib/ssl/examples/data/large").stat().st_size == 5000
 
 
