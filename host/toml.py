@@ -8,6 +8,22 @@ from typing import Any
 from .errors import UsageError
 
 SIZE_LIMIT = 1024 * 1024
+KEY_PARTS_LIMIT = 32  # tomllib's time grows with the square of their number.
+KEY_LENGTH_LIMIT = 1000
+DIGITS_LIMIT = 300  # So that it fits a float.
+
+# Each may lack its end, so that one pass is enough whatever the text.
+_STRING_OR_COMMENT = re.compile(
+    r"""
+      "{3} (?: [^"\\] | \\. | "{1,2}(?!") )*+ "{0,5}
+    | '{3} (?: [^'] | '{1,2}(?!') )*+ '{0,5}
+    | " (?: [^"\\\n] | \\. )*+ "?
+    | ' [^'\n]*+ '?
+    | \# [^\n]*+
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_TOO_MANY_PARTS = re.compile(rf"(?:\.[\w \t-]*+){{{KEY_PARTS_LIMIT}}}")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -16,7 +32,12 @@ def read_toml(path: Path) -> dict[str, Any]:
             content = file.read(SIZE_LIMIT + 1)
         if len(content) > SIZE_LIMIT:
             raise UsageError(f"{path} is larger than the limit of {SIZE_LIMIT >> 20} MB")
-        return tomllib.loads(content.decode("utf-8-sig"))
+        text = content.decode("utf-8-sig")
+        if _TOO_MANY_PARTS.search(_STRING_OR_COMMENT.sub("", text)):
+            raise UsageError(f"{path} has a dotted key of more than {KEY_PARTS_LIMIT} parts")
+        document = tomllib.loads(text)
+        _check_sizes(document, path)
+        return document
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -30,6 +51,27 @@ def read_toml(path: Path) -> dict[str, Any]:
             "a backslash, as in pattern = '(\\d+) ops'",
             output=_faulty_line(content, error),
         ) from error
+    except ValueError as error:  # Python refuses to read some thousands of digits.
+        raise _too_many_digits(path) from error
+
+
+def _check_sizes(value: object, path: Path) -> None:
+    if isinstance(value, dict):
+        if any(len(key) > KEY_LENGTH_LIMIT for key in value):
+            raise UsageError(f"{path} has a key of more than {KEY_LENGTH_LIMIT:,} characters")
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            _check_sizes(item, path)
+    elif isinstance(value, int) and abs(value) >= 10**DIGITS_LIMIT:
+        raise _too_many_digits(path)
+
+
+def _too_many_digits(path: Path) -> UsageError:
+    return UsageError(
+        f"{path} has an integer of more than {DIGITS_LIMIT} digits",
+        hint="if it is meant as text, put it in quotes",
+    )
 
 
 def _faulty_line(content: bytes, error: tomllib.TOMLDecodeError) -> str:
