@@ -39,15 +39,15 @@ class Suggestion:
 
 
 def suggest(folder: Path) -> Suggestion:
-    if found := [path for path in sorted(folder.glob("*.toml")) if _is_workload(path)]:
+    if found := [path for path in _ending_in(".toml", folder) if _is_workload(path)]:
         first, *others = ({"workload": path.name} for path in found)
         return Suggestion("toml", first, others)
     if kind := projects.kind_of(folder):
         return _for_project(kind, entry_points(folder))
     if (folder / "Makefile").is_file() and any(folder.glob("src/*.erl")):
         return _for_make(entry_points(folder))
-    runnable = [path for path in sorted(folder.glob("*.erl")) if _erlang_entry(path)]
-    if found := [*runnable, *sorted(folder.glob("*.escript"))]:
+    runnable = [path for path in _ending_in(".erl", folder) if _erlang_entry(path)]
+    if found := [*runnable, *_ending_in(".escript", folder)]:
         first, *others = ({"workload": path.name} for path in found)
         return Suggestion("module" if runnable else "escript", first, others)
     return Suggestion(None, note="No Erlang or Elixir project is here, so the router will be run.")
@@ -60,6 +60,10 @@ def entry_points(project: Path) -> list[str]:
         found += [_erlang_entry(path) for path in sorted(project.glob(f"{part}src/**/*.erl"))]
         found += [_elixir_entry(path) for path in sorted(project.glob(f"{part}lib/**/*.ex"))]
     return sorted(filter(None, found), key=lambda name: "bench" not in name.lower())
+
+
+def _ending_in(suffix: str, folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if path.suffix.lower() == suffix)
 
 
 def _for_project(kind: Kind, calls: list[str]) -> Suggestion:

@@ -49,7 +49,7 @@ def gather(choice: WorkloadChoice, copy: Path) -> Gathered:
                 hint="`otp-bisect init` in that folder writes what is missing",
             )
         return _folder(path, _bare(path.name), choice, copy)
-    if path.suffix == ".toml":
+    if path.suffix.lower() == ".toml":
         return _toml(path, choice, copy)
     if path.name in ("rebar.config", "mix.exs"):
         return _folder(path.parent, _bare(path.parent.name), choice, copy)
@@ -81,9 +81,10 @@ def _bare(name: str) -> Definition:
 def _script(path: Path, copy: Path) -> Gathered:
     with path.open("rb") as file:
         has_escript_header = re.match(rb"(\xef\xbb\xbf)?#!.*escript", file.readline(200))
-    if path.suffix not in (".erl", ".escript") and not has_escript_header:
+    suffix = path.suffix.lower()
+    if suffix not in (".erl", ".escript") and not has_escript_header:
         raise UsageError(f"{path} is not {_KINDS}", hint="any other program goes in --command")
-    if path.suffix == ".erl" or not modules.is_archive(path):
+    if suffix == ".erl" or not modules.is_archive(path):
         return Gathered(_bare(path.name), modules.copy_module(path, copy), copy, path.parent)
     shutil.copy(path, copy)
     command = f'exec "$OTP_PREFIX/bin/escript" ./{shlex.quote(path.name)}'

@@ -52,7 +52,7 @@ def is_archive(path: Path) -> bool:
 
 def copy_module(path: Path, copy: Path) -> Recipe:
     """Copy it with the modules, headers and data files beside it that it mentions."""
-    is_script = path.suffix != ".erl"
+    is_script = path.suffix.lower() != ".erl"
     source = _clean_source(path)
     flags = re.search(rb"\A(?:.*\n){1,2}?%%!(.*)", source) if is_script else None
     if is_script:
