@@ -1,5 +1,7 @@
 """Failures that are expected. Any other exception is a bug of ours."""
 
+from .escapes import without_escapes
+
 
 class Failure(Exception):
     """One line that says what went wrong, the tool's own words, and what to do about it."""
@@ -7,6 +9,7 @@ class Failure(Exception):
     exit_status = 4
 
     def __init__(self, message: str, hint: str = "", output: str = "") -> None:
+        output = without_escapes(output)
         super().__init__(message, hint, output)
         self.message = message
         self.hint = hint

@@ -17,6 +17,7 @@ from typing import Self
 import psutil
 
 from .errors import CommandFailed, EnvironmentFault, OutputFlood, TimedOut
+from .escapes import without_escapes
 from .owner import OWNER_VARIABLE, marked_processes, own_mark
 
 Argv = Sequence[str | Path]
@@ -209,7 +210,8 @@ def shown(argv: Argv) -> str:
 
 
 def last_lines(text: str, count: int = 20) -> str:
-    return "\n".join(line[:500] for line in text[-50_000:].strip().splitlines()[-count:])
+    lines = without_escapes(text[-50_000:]).strip().splitlines()
+    return "\n".join(line[:500] for line in lines[-count:])
 
 
 def _cannot_start(argv: Argv, error: OSError) -> EnvironmentFault:

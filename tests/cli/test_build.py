@@ -25,3 +25,13 @@ def test_a_key_needs_a_command(otp_bisect):
     ran = otp_bisect("build", "master", "--build-key", "v1")
     assert ran.status == 2
     assert "without --build-command" in ran.err
+
+
+def test_a_failing_builds_colours_are_not_shown(otp_bisect, tmp_path):
+    repo = Scratchpad(tmp_path / "otp")
+    repo.commit({})
+    command = r"printf '\033[1ma.c:1:\033[0m error: \033[31moops\033[0m\n'; false"
+    ran = otp_bisect(
+        "build", "master", "--repo", repo.path, "--engine=native", "--build-command", command
+    )
+    assert "  | a.c:1: error: oops\n" in ran.err

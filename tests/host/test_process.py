@@ -102,3 +102,11 @@ def test_waiting_for_the_machine_ends_at_the_deadline(empty_cache, held):
     assert time.monotonic() >= deadline
     with locks.machine(alone=True, deadline=deadline):  # A free machine is taken even then.
         pass
+
+
+def test_quoted_output_has_no_colour_codes():
+    colours = r"\033[1;31m\033[Kerror:\033(B\033[m [a] \033]8;;file:///a\007é\033]8;;\033\\"
+    with pytest.raises(CommandFailed) as raised:
+        run(["sh", "-c", 'printf "$0"; exit 1', colours])
+    assert raised.value.output == "error: [a] é"
+    assert process.last_lines("\x1b[31mx" * 200) == "x" * 200
