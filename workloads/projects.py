@@ -11,7 +11,7 @@ from ..host.errors import UsageError
 from .call import OWN_FOLDER
 from .modules import EVAL_MODULE, without_strictness
 from .recipe import Recipe
-from .tools import find_elixir, find_rebar3
+from .tools import find_elixir, find_hex, find_rebar3
 
 Kind = Literal["rebar3", "mix"]
 
@@ -128,13 +128,16 @@ def rebar3_recipe(project: Path, copy: Path, chosen: Path | None) -> Recipe:
 
 
 def mix_recipe(project: Path, copy: Path, elixir: Path | None, rebar3: Path | None) -> Recipe:
-    tools = (find_elixir(elixir, project),)
+    tools = [find_elixir(elixir, project)]
     applications = {"crypto", "parsetools", "syntax_tools"}
     env = {"MIX_ENV": "prod", "HEX_OFFLINE": "1", "MIX_OS_CONCURRENCY_LOCK": "0"}
-    paths = {"MIX_HOME": f"{OWN_FOLDER}/mix"}
+    paths = {"MIX_HOME": f"{OWN_FOLDER}/mix", "MIX_ARCHIVES": f"{OWN_FOLDER}/mix/archives"}
     if (copy / "deps").is_dir():
         applications |= {"inets", "ssl"}
-        _copy_hex(tools[0].path, copy / paths["MIX_HOME"])
+    # Mix needs Hex even to read packages that are already fetched.
+    if _has_packages(copy) and (archive := find_hex(tools[0])):
+        shutil.copytree(archive.path, copy / paths["MIX_ARCHIVES"] / archive.path.name)
+        tools.append(archive)
     erlang_parts = [each.parent for each in copy.glob("deps/*/rebar.config")]
     helper = None
     if any(kind_of(part) == "rebar3" for part in erlang_parts):
@@ -159,13 +162,9 @@ def add_elixir_expression(copy: Path, expression: str) -> None:
     (copy / OWN_FOLDER / "eval.ex").write_text(source, "utf-8", "surrogateescape")
 
 
-def _copy_hex(elixir: Path, home: Path) -> None:
-    """Mix needs its Hex archive even to read dependencies that are already fetched."""
-    homes = [os.environ.get("MIX_HOME"), elixir / ".mix", Path.home() / ".mix"]
-    for archives in (Path(each, "archives") for each in homes if each):
-        if found := sorted(archives.glob("hex*")):
-            shutil.copytree(found[-1], home / "archives" / found[-1].name)
-            return
+def _has_packages(project: Path) -> bool:
+    """Whether any dependency came from Hex, and not from git or a path."""
+    return "{:hex," in _text_of(project / "mix.lock") or any(project.glob("deps/*/.hex"))
 
 
 def _text_of(path: Path) -> str:

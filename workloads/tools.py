@@ -1,4 +1,4 @@
-"""The one rebar3 or Elixir that serves a whole hunt, and the releases of OTP that it runs on."""
+"""The one rebar3, Elixir or Hex that serves a whole hunt, and the releases of OTP that it runs on."""
 
 import hashlib
 import os
@@ -23,12 +23,13 @@ _ELIXIR_NEEDS = {
 
 @dataclass(frozen=True)
 class Tool:
-    name: str  # Also its option: --rebar3, --elixir.
+    name: str
     version: str
     path: Path  # What a container must see.
     bin: Path | None
     digest: str
     releases: range  # The major versions of OTP that it runs on.
+    remedy: str = ""  # For a tool that has no option of its own name.
 
     def check(self, versions: Sequence[str]) -> None:
         for version in versions:
@@ -40,7 +41,8 @@ class Tool:
             raise UsageError(
                 f"{self.name} {self.version} ({self.path}) cannot run on OTP {version}: "
                 f"it needs OTP {limit}",
-                hint=f"name one that runs on both ends with --{self.name}, such as one built "
+                hint=self.remedy
+                or f"name one that runs on both ends with --{self.name}, such as one built "
                 "with the older OTP, or narrow the range",
             )
 
@@ -76,6 +78,33 @@ def find_elixir(chosen: Path | None, project: Path) -> Tool:
     number = tuple(map(int, re.findall(r"\d+", version)[:2]))
     oldest = max([releases.start, *(otp for at, otp in _ELIXIR_NEEDS.items() if number >= at)])
     return Tool("elixir", version, root, root / "bin", _digest(beams), range(oldest, releases.stop))
+
+
+def find_hex(elixir: Tool) -> Tool | None:
+    """The archive that Mix would load. Of several, the one that runs on the most releases."""
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    default = data / "mix" if os.environ.get("MIX_XDG") in ("1", "true") else Path.home() / ".mix"
+    homes = filter(None, [os.environ.get("MIX_HOME"), elixir.path / ".mix", default])
+    places = [os.environ.get("MIX_ARCHIVES"), *(Path(home, "archives") for home in homes)]
+    for place in filter(None, places):
+        applications = sorted(Path(place).glob("hex*/*/ebin/hex.app"), reverse=True)
+        if found := [_hex(application) for application in applications]:
+            return max(found, key=lambda tool: len(set(tool.releases) & set(elixir.releases)))
+    return None
+
+
+def _hex(application: Path) -> Tool:
+    beams = [beam.read_bytes() for beam in sorted(application.parent.glob("*.beam"))]
+    return Tool(
+        "Hex",
+        _version(application.read_bytes()),
+        application.parents[2],
+        None,
+        _digest(beams),
+        releases_that_load(beams),
+        remedy="with the older end's OTP on PATH, compile Hex by `mix archive.install github "
+        "hexpm/hex branch latest`; or narrow the range",
+    )
 
 
 def _locate(name: str, chosen: Path | None, project: Path) -> Path:

@@ -158,3 +158,40 @@ def test_the_example_service_gives_no_sample_for_error_pages():
     with pytest.raises(WorkloadFailed) as caught:
         sample_of(released("26.2.5"), workload=str(EXAMPLE), parameters={"path": "/absent"})
     assert "Non-2xx" in caught.value.output
+
+
+def hex_archive(archives, name, compiler):
+    """Laid out as `mix local.hex` does, with code from that release's compiler."""
+    ebin = archives / name / name / "ebin"
+    write_files(ebin, {"hex.app": '{application, hex, [{vsn, "2.1.1"}]}.'})
+    (beam,) = released(compiler).prefix.glob("lib/erlang/lib/stdlib-*/ebin/zip.beam")
+    shutil.copy(beam, ebin / "Elixir.Hex.beam")
+
+
+@pytest.mark.parametrize("variable", ["MIX_HOME", "MIX_ARCHIVES"])
+def test_a_hex_that_one_end_cannot_load_is_refused_before_building(tmp_path, monkeypatch, variable):
+    archives = tmp_path / "archives"
+    monkeypatch.setenv(variable, str(tmp_path if variable == "MIX_HOME" else archives))
+    hex_archive(archives, "hex-2.1.1", "24.3.4")
+    lock = {"mix.lock": '%{"jason": {:hex, :jason, "1.4.4"}}', "deps/jason/README": ""}
+    project = write_files(tmp_path / "project", {**MIX_PROJECT, **lock})
+
+    def check(*versions):
+        with load_workload(WorkloadChoice(workload=str(project), elixir=elixir())) as workload:
+            workload.check_versions(versions)
+
+    check("27.0", "27.3")
+    with pytest.raises(UsageError, match=r"Hex 2\.1\.1 .* cannot run on OTP 28\.0") as raised:
+        check("27.3", "28.0")
+    assert "mix archive.install" in raised.value.hint
+    hex_archive(archives, "hex-2.1.0-otp-27", "27.3")
+    check("27.3", "28.0")
+
+
+def test_a_project_without_packages_is_not_held_to_hex(tmp_path, monkeypatch):
+    monkeypatch.setenv("MIX_ARCHIVES", str(tmp_path / "archives"))
+    hex_archive(tmp_path / "archives", "hex-2.1.1", "22.3.4")
+    project = write_files(tmp_path / "project", {**MIX_PROJECT, "deps/from_git/README": ""})
+    with load_workload(WorkloadChoice(str(project), call="Tally.run", elixir=elixir())) as workload:
+        workload.check_versions(["27.3"])
+        assert workload.prepare(released("27.3"), Engine()).run().metrics["sum"] == 500500
