@@ -16,7 +16,8 @@ variables:
 
 .otp-bisect:
   image: $CI_REGISTRY_IMAGE/otp-bisect:latest
-  timeout: 5h
+  # GitLab.com's runners end a job after 3 hours. The budgets leave time to save the caches.
+  timeout: 3h
   variables:
     OTP_BISECT_CACHE: $CI_PROJECT_DIR/otp-bisect-cache
     OTP_BISECT_CACHE_LIMIT: 4GB
@@ -54,11 +55,11 @@ otp-nightly:
       when: always
   script:
     - if [ "$OTP_ACCEPT" = true ]; then set -- --accept; else set --; fi
-    - otp-bisect nightly --engine native --budget 3h --out otp-bisect-out "$@" master
+    - otp-bisect nightly --engine native --budget 2h --out otp-bisect-out "$@" master
 
 otp-hunt:
   extends: .otp-bisect
   rules:
     - if: $OTP_GOOD && $OTP_BAD
   script:
-    - otp-bisect run --engine native --budget 4h --out otp-bisect-out --fetch -- "$OTP_GOOD" "$OTP_BAD"
+    - otp-bisect run --engine native --budget 2h --out otp-bisect-out --fetch -- "$OTP_GOOD" "$OTP_BAD"

@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from otp_bisect.builds.conda import install_package
+from otp_bisect.cli.values import duration
 from support.histories import BUILD_COMMAND, RUN_COMMAND, make_history
 
 ROOT = Path(__file__).parents[2]
@@ -181,3 +182,11 @@ def test_the_gitlab_jobs_leave_their_artifacts_and_caches(tmp_path, name):
     kept = [*job["artifacts"]["paths"], job["artifacts"]["reports"]["junit"]]
     kept += [path + "*" for cache in job["cache"] for path in cache["paths"]]
     assert [pattern for pattern in kept if not list(tmp_path.glob(pattern))] == []
+
+
+@pytest.mark.parametrize("name", ["otp-hunt", "otp-nightly"])
+def test_the_gitlab_jobs_end_well_within_the_three_hours_of_a_hosted_runner(name):
+    pipeline = yaml.safe_load((EXAMPLES / "gitlab-ci.yml").read_text(encoding="utf-8"))
+    job = pipeline[pipeline[name]["extends"]] | pipeline[name]
+    budget = re.search(r"--budget (\S+)", job["script"][-1])[1]
+    assert duration(budget) + duration("30m") <= duration(job["timeout"]) <= duration("3h")
