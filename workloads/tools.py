@@ -1,4 +1,4 @@
-"""The one rebar3, Elixir or Hex that serves a whole hunt, and the releases of OTP that it runs on."""
+"""The one rebar3, Elixir or Hex that serves a whole hunt, and the OTP releases that it runs on."""
 
 import hashlib
 import os
