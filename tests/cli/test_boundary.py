@@ -21,9 +21,9 @@ def raising(error):
 
 
 def test_a_failure_shows_its_line_the_tools_words_and_the_hint(capsys):
-    failure = CommandFailed("it [bold]broke", "mend it", "one\n\x1b[2Jtwo")
+    failure = CommandFailed("it [bold]broke", "mend it", "one\n\x1b[2J\atwo")
     assert guarded(raising(failure)) == 4
-    lines = ["error: it [bold]broke", "  | one", "  | \ufffd[2Jtwo", "hint: mend it"]
+    lines = ["error: it [bold]broke", "  | one", "  | \ufffdtwo", "hint: mend it"]
     assert capsys.readouterr().err.splitlines() == lines
     assert guarded(raising(UsageError("no"))) == 2
 

@@ -45,7 +45,7 @@ def test_report_refuses_a_truncated_result(otp_bisect):
 
 def test_build_prints_each_runtime_and_goes_on_past_a_failure(otp_bisect, tmp_path):
     repo = make_history(tmp_path / "otp", commits=3, factors={2: 0.5}, broken=[1])
-    options = ["--repo", repo.path, "--engine=native", *on(repo)[-4:-2]]
+    options = ["--repo", repo.path, "--engine=native", "--build-key=v1", *on(repo)[-4:-2]]
     ran = otp_bisect("build", "22", repo.ids[1], "21", "-j2", *options)
     assert ran.status == 4
     assert "broken.c:1: error: no good" in ran.err
