@@ -50,7 +50,7 @@ class ClusterBuilder(GitBuilder):
         self, address: str, settings: BuildSettings, engine: Engine, source: Source
     ) -> None:
         super().__init__(settings, engine, source)
-        self._local = open_local_builder(settings, engine, source)
+        self._local = open_local_builder(self.settings, engine, source)
         self._client = _connect(address)
         self.close = weakref.finalize(self, self._client.close)
         self.expected_seconds = self._local.expected_seconds
@@ -77,20 +77,23 @@ class ClusterBuilder(GitBuilder):
     def make(self, request: Request, tree: str, runtime: Runtime, log: Path) -> Runtime:
         changed = request.patches or request.revert or self.settings.patches
         revision = tree if changed else request.revision
+        if self.settings.build_command:
+            self.source.fetch_if_possible(tree)
+        self.source.whole(tree)  # A worker cannot fetch.
         git = self.source.drafts
-        objects = git.run("rev-list", "--objects", "--no-walk", revision).output
+        objects = git.run("rev-list", "--objects", "--no-walk", "--missing=allow-any", revision)
         order = Order(
             Request(revision, documented=request.documented),
-            replace(self.settings, patches=(), cluster=None),
+            replace(self.settings, patches=(), cluster=None, deadline=None),
             self.engine.name,
-            git.run("pack-objects", "--stdout", "--window=0", input=objects).output,
+            git.run("pack-objects", "--stdout", "--window=0", input=objects.output).output,
             _comparable(self._local.describe()),
         )
         delivery = self._await(order, log)
         if hashlib.sha256(delivery.archive).hexdigest() != delivery.checksum:
             raise EnvironmentFault(f"the runtime of {request.revision[:10]} arrived damaged")
-        with tarfile.open(fileobj=io.BytesIO(delivery.archive)) as archive:
-            archive.extractall(runtime.prefix, filter="data")
+        # tar keeps every file inside the folder. Before Python 3.11.4, tarfile cannot.
+        run(["tar", "-xzf", "-", "--no-same-owner"], cwd=runtime.prefix, input=delivery.archive)
         relocate(runtime.prefix)
         made = delivery.runtime
         return replace(runtime, method=made.method, notes=made.notes)

@@ -1,5 +1,6 @@
 """What all builders from git share: a revision becomes a key, and the store does the rest."""
 
+import uuid
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -21,7 +22,7 @@ class GitBuilder:
 
     def __init__(self, settings: BuildSettings, engine: Engine, source: Source) -> None:
         self.engine = engine
-        self.settings = settings
+        self.settings = replace(settings, hunt_id=settings.hunt_id or uuid.uuid4().hex)
         self.source = source
         self._identities: dict[str, str] = {}
         self._applications: dict[str, inputs.Applications] = {}
@@ -35,6 +36,9 @@ class GitBuilder:
 
     def identities(self, revisions: Sequence[str]) -> dict[str, str]:
         if unknown := [revision for revision in revisions if revision not in self._identities]:
+            # Only what a workload needs beyond the core has dependencies to look up.
+            beyond_core = (self.settings.needs.applications or inputs.CORE) - inputs.CORE
+            self.source.fetch_outlines(unknown, dependencies=bool(beyond_core))
             applications = self.applications(unknown)
             self._applications.update(dict.fromkeys(unknown, applications))
             self._identities.update(inputs.identities(self.source.drafts, unknown, applications))
@@ -50,7 +54,9 @@ class GitBuilder:
             tree = self.source.tree(request, self.settings.patches)
             return self.make(request, tree, Runtime(key, prefix, "command"), log)
 
-        runtime = store.obtain(key, make, remember_failure=self.remembers_failures)
+        runtime = store.obtain(
+            key, make, remember_failure=self.remembers_failures, deadline=self.settings.deadline
+        )
         # A build command need leave no erl, and then nothing runs in a container.
         return replace(runtime, image=self.image) if (runtime.bin / "erl").exists() else runtime
 

@@ -98,7 +98,7 @@ REPO = _runtimes("--repo", type=TEXT, metavar="PATH|URL", shell_complete=_folder
 FETCH = _runtimes("--fetch/--no-fetch", help="First bring the cached clone of a URL up to date.")
 ENGINE = _runtimes("--engine", type=click.Choice(["auto", "docker", "podman", "native"], False),
                    default="auto", help="Where builds and workloads run.  [default: auto, the "
-                                        "first of these that answers]")
+                                        "first of these that can work]")
 IMAGES = [
     _runtimes("--base-image", type=TEXT, metavar="IMAGE", envvar="OTP_BISECT_BASE_IMAGE",
               help="The Debian image on which the toolchain is built and releases run."),
@@ -113,6 +113,9 @@ BUILDS = [
               default="fast", show_default=True, help="How OTP is built."),
     _runtimes("--build-command", type=TEXT, metavar="CMD",
               help="Your own build in place of ours. Gets OTP_SOURCE, OTP_PREFIX and OTP_COMMIT."),
+    _runtimes("--build-key", type=TEXT, metavar="TEXT",
+              help="Your promise that --build-command builds alike while this text is the same, "
+                   "so that later hunts may reuse its runtimes."),
     _runtimes("--configure-option", type=TEXT, multiple=True, metavar="OPTION",
               help="Pass this to configure, after KERL_CONFIGURE_OPTIONS. Repeatable."),
     _runtimes("--cflags", type=TEXT, metavar="FLAGS", default="-O2", show_default=True,
