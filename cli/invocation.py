@@ -3,13 +3,15 @@
 import hashlib
 import re
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
 
+from ..bisect.hidden_values import ANY_MASK, MASK
 from ..builds.source import without_credentials
+from ..host.errors import UsageError
 from .command import Option, is_chosen
 
 OUT_ROOT = Path("otp-bisect-out")
@@ -30,7 +32,20 @@ _CACHE_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"
 
 
 def reproduction(ctx: click.Context) -> str:
-    return shlex.join(["otp-bisect", str(ctx.command.name), *_arguments(ctx), *_options(ctx)])
+    """Refuses a command that was copied from a report with its secrets still left out."""
+    words = [*map(_plain_side, _arguments(ctx)), *_options(ctx)]
+    if missing := _left_out([shlex.join(words)]):
+        raise UsageError(
+            f"this command still has {MASK} in place of {missing}",
+            hint="results and reports leave such values out; put the real ones back",
+        )
+    return shlex.join(["otp-bisect", str(ctx.command.name), *words])
+
+
+def reminder(commands: Iterable[str]) -> str:
+    """What to say below commands that are shown for the user to run. Empty if they run as shown."""
+    missing = _left_out(commands)
+    return missing and f"Before you run that, replace {MASK} with {missing}."
 
 
 def shared_options(ctx: click.Context) -> tuple[str, ...]:
@@ -80,6 +95,35 @@ def _make_folder(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
 
 
+def _left_out(commands: Iterable[str]) -> str:
+    places = []
+    for command in commands:
+        for before in ANY_MASK.split(command)[:-1]:
+            name = re.search(r"(\w+)=['\"]*$", before[-200:])
+            lead = before[-40:].split()[-2:]
+            places.append(f"the value of {name[1]}" if name else f"what follows `{' '.join(lead)}`")
+    return " and ".join(dict.fromkeys(places))
+
+
+def _plain_side(side: str) -> str:
+    """A side of `compare` with the usual quoting, in which the redactor finds its values.
+
+    A setting that a later one overrides is dropped, since the redactor never learns of it.
+    """
+    if "=" not in side:
+        return side
+    try:
+        words = shlex.split(side)
+    except ValueError:
+        return side
+    heads = [word.partition("=")[0] if "=" in word else None for word in words]
+    return shlex.join(
+        word
+        for place, (word, head) in enumerate(zip(words, heads, strict=True), 1)
+        if head is None or head not in heads[place:]
+    )
+
+
 def _arguments(ctx: click.Context) -> Iterator[str]:
     for param in ctx.command.params:
         if isinstance(param, click.Argument):
@@ -99,6 +143,8 @@ def _options(ctx: click.Context, without: Collection[str] = ()) -> Iterator[str]
             if value != (option.default is True):
                 yield f"--{option.key}" if value else option.secondary_opts[0]
             continue
+        if option.type.name == "name=value":
+            value = dict(value).items()  # The redactor never learns of an overridden value.
         for item in value if option.multiple else [value]:
             yield from (f"--{option.key}", _typed(option, item))
 
