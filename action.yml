@@ -185,6 +185,12 @@ runs:
         path: ${{ steps.prepare.outputs.folder }}/state
         key: otp-bisect-state:${{ inputs.name }}:${{ inputs.ref }}:${{ github.run_id }}:${{ github.run_attempt }}
 
+    # A killed job leaves its copies of the workload there, with any .env.
+    - name: Remove temporary files
+      if: always() && steps.measure.outcome != 'skipped'
+      shell: bash
+      run: rm -rf "$RUNNER_TEMP/otp-bisect-cache/scratch"
+
     - name: Save the runtimes
       if: always() && steps.measure.outcome != 'skipped'
       uses: actions/cache/save@v5

@@ -17,6 +17,11 @@ _NEVER_COPIED = (
     "__pycache__", ".elixir_ls", ".venv", "erl_crash.dump", "rebar3.crashdump", "otp-bisect.toml",
     "otp-bisect-out", "otp-bisect-state",
 )  # fmt: skip
+_PRIVATE_FILES = (
+    ".env", ".env[._-]*", "*.env", ".envrc*", ".secrets*", "*.secret", "*.secret.*", "secrets.*",
+    ".erlang.cookie", ".git-credentials", ".my.cnf", ".netrc", ".npmrc", ".pgpass", "hex.config",
+)  # fmt: skip
+_NOT_PRIVATE = (".example", ".sample", ".template", ".dist", ".erl", ".hrl", ".ex", ".beam", ".md")
 
 Skip = Callable[[Path], bool]
 
@@ -72,6 +77,15 @@ def file_digest(path: Path) -> str:
 
 def duplicate(folder: Path, copy: Path) -> None:
     shutil.copytree(folder, copy, symlinks=True)
+
+
+def has_private_files(folder: Path) -> bool:
+    """Whether it holds a .env, or another file of the kind that people keep passwords in."""
+    for _, folders, files in os.walk(folder):
+        names = [name for name in (*folders, *files) if not name.endswith(_NOT_PRIVATE)]
+        if any(fnmatch.filter(names, pattern) for pattern in _PRIVATE_FILES):
+            return True
+    return False
 
 
 def _is_ours(folder: Path) -> bool:

@@ -26,6 +26,8 @@ variables:
     - mkdir -p "$OTP_BISECT_CACHE"
     - 'echo "Signature: 8a477f597d28d172789f06886806bc55" > "$OTP_BISECT_CACHE/CACHEDIR.TAG"'
   after_script:
+    # A killed job leaves its copies of the workload there, with any .env.
+    - rm -rf otp-bisect-cache/scratch
     - test ! -f otp-bisect-out/summary.md || cat otp-bisect-out/summary.md
   cache:
     - &runtimes

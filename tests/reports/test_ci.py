@@ -22,7 +22,7 @@ BIN = Path(sys.executable).parent
 
 def test_no_input_is_spliced_into_a_script():
     scripts = [step["run"] for step in ACTION["runs"]["steps"] if "run" in step]
-    assert len(scripts) == 5
+    assert len(scripts) == 6
     assert not [script for script in scripts if "${{" in script]
 
 
