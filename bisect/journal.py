@@ -18,6 +18,7 @@ from pydantic import Field, ValidationError
 from ..host.errors import EnvironmentFault, UsageError
 from ..host.model import Model
 from ..probes.readings import ProbeStatus, Readings
+from .redaction import Redactor
 from .result import Build, Run
 
 FORMAT = 1
@@ -57,10 +58,16 @@ class Entry(Model):
 
 
 class Journal:
-    """One series. Entries stay in memory; their readings, which are large, stay on disk."""
+    """One series. Entries stay in memory; their readings, which are large, stay on disk.
 
-    def __init__(self, path: Path, conditions: Mapping[str, object]) -> None:
+    All that is written passes the redactor.
+    """
+
+    def __init__(
+        self, path: Path, conditions: Mapping[str, object], redactor: Redactor | None = None
+    ) -> None:
         self._path = path
+        self._redactor = redactor or Redactor()
         with self._translating_errors():
             self._database = sqlite3.connect(path)
         try:
@@ -80,16 +87,16 @@ class Journal:
             database.execute(
                 "INSERT INTO attempts VALUES (?, ?, ?)"
                 " ON CONFLICT (series, subject) DO UPDATE SET attempt = excluded.attempt",
-                (self._series, attempt.subject, attempt.model_dump_json()),
+                (self._series, attempt.subject, self._json(attempt)),
             )
         self.attempts[attempt.subject] = attempt
 
     def record_run(self, entry: Entry, readings: Readings) -> None:
-        packed = zlib.compress(readings.model_dump_json().encode())
+        packed = zlib.compress(self._json(readings).encode())
         with self._transaction() as database:
             number = database.execute(
                 "INSERT INTO runs (series, entry, readings) VALUES (?, ?, ?)",
-                (self._series, entry.model_dump_json(), packed),
+                (self._series, self._json(entry), packed),
             ).lastrowid
         self.entries[number or 0] = entry
 
@@ -98,7 +105,7 @@ class Journal:
         with self._transaction() as database:
             database.execute(
                 "INSERT OR REPLACE INTO facts VALUES (?, ?, ?)",
-                (self._series, name, json.dumps(value)),
+                (self._series, name, json.dumps(self._redactor.data(value))),
             )
         self.facts[name] = value
 
@@ -106,6 +113,15 @@ class Journal:
         with self._translating_errors():
             asked = self._database.execute("SELECT readings FROM runs WHERE id = ?", (number,))
             return Readings.model_validate_json(zlib.decompress(asked.fetchone()[0]))
+
+    def _json(self, model: Model) -> str:
+        return self._redactor.model(model).model_dump_json()
+
+    def _entry(self, text: str) -> Entry:
+        """With its metrics under the names that the workload gives them, as new runs have."""
+        entry = Entry.model_validate_json(text)
+        metrics = {self._redactor.restored(name): v for name, v in entry.run.metrics.items()}
+        return entry.model_copy(update={"run": entry.run.model_copy(update={"metrics": metrics})})
 
     def _load(self) -> None:
         def rows(columns: str, table: str) -> sqlite3.Cursor:
@@ -117,7 +133,7 @@ class Journal:
             for subject, text in rows("subject, attempt", "attempts")
         }
         self.entries: dict[int, Entry] = {
-            number: Entry.model_validate_json(text) for number, text in rows("id, entry", "runs")
+            number: self._entry(text) for number, text in rows("id, entry", "runs")
         }
         self.facts: dict[str, Any] = {
             name: json.loads(text) for name, text in rows("name, value", "facts")

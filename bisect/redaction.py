@@ -36,10 +36,8 @@ _TEXTS_REMEMBERED = 4096  # Each run repeats the names of the one before.
 class Redactor:
     """`passed` are the user's variables and parameters. `commands` may spell out credentials."""
 
-    def __init__(
-        self, *passed: Mapping[str, str], commands: Iterable[str] = (), urls: Iterable[str] = ()
-    ) -> None:
-        self._hidden = hidden_values(passed, [*commands, *urls])
+    def __init__(self, *passed: Mapping[str, str], commands: Iterable[str] = ()) -> None:
+        self._hidden = hidden_values(passed, commands)
         self._masked = lru_cache(_TEXTS_REMEMBERED)(self._mask)
 
     @classmethod

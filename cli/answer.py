@@ -10,6 +10,7 @@ from ..reports import sentences, wording
 from ..reports.counters import amount
 from ..reports.samples import samples_by_subject
 from ..reports.wording import count, one_line, short
+from .invocation import reminder
 from .terminal import console, labelled, near, say, show_rows, text
 
 Row = tuple[str, str]
@@ -41,6 +42,8 @@ def show_answer(result: Result, folder: Path) -> None:
     if result.hint:
         say()
         console().print(labelled("hint", "bold cyan", result.hint), soft_wrap=True)
+    if to_fill_in := reminder([*commands, *result.hint.split("`")[1:]]):
+        say(to_fill_in, "yellow")
 
 
 def _rows(result: Result, folder: Path) -> Iterator[Row]:

@@ -39,6 +39,8 @@ def _parse(text: str, previous: str | None) -> Variant:
             patches.append(_patch(part.removeprefix("patch:")))
         elif setting := _SETTING.fullmatch(part):
             kind, name, value = setting.groups()
+            # An overridden value may be a secret, and the redactor never learns of it.
+            shown[1:] = [s for s in shown[1:] if not s.startswith(part[: setting.start(3)])]
             if kind == "env" or (not kind and name.isupper()):
                 env[name] = value
             else:

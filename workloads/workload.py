@@ -57,7 +57,7 @@ class Workload:
     def __init__(
         self, setting: Setting, runner: Runner, scoring: Scoring, cleanup: ExitStack
     ) -> None:
-        definition = setting.definition
+        self.definition = definition = setting.definition
         self.name = definition.name
         self.needs = setting.needs
         self.fingerprint = setting.fingerprint
@@ -128,7 +128,8 @@ class Workload:
 
         image = self._image(runtime) if engine.isolated else None
         key = cache_key(self._setting.source_key, runtime.key, runtime.prefix, image)
-        return compiled.obtain(key, source, build, self._cleanup)
+        private = compiled.may_hold_secrets(source, self.definition)
+        return compiled.obtain(key, source, build, self._cleanup, private=private)
 
     def _image(self, runtime: Runtime) -> str | None:
         return self._setting.definition.container.image or runtime.image

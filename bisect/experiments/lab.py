@@ -224,8 +224,8 @@ class Lab:
     @cached_property
     def redactor(self) -> Redactor:
         given = [part for side in self.sides.values() for part in (side.env, side.parameters)]
-        choice = self.plan.workload
-        return Redactor(choice.parameters, choice.env, *given, urls=[self.plan.repo])
+        commands = [self.plan.repo, self.plan.command, self.plan.build.build_command or ""]
+        return Redactor.for_workload(self.workload.definition, *given, commands=commands)
 
     @cached_property
     def journal(self) -> Journal:
@@ -241,7 +241,7 @@ class Lab:
             "machine": machine_fingerprint(),
             "series": self.plan.series,
         }
-        journal = Journal(self.plan.out / JOURNAL, conditions)
+        journal = Journal(self.plan.out / JOURNAL, conditions, self.redactor)
         self._cleanup.callback(journal.close)
         self._spent_before: float = journal.facts.get("seconds", 0.0)
         if journal.entries:

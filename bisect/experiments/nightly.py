@@ -222,15 +222,16 @@ def _record(lab: Lab, tonight: _Outcome, baseline: str, head: End, folder: Path)
         outcome=tonight.name,
         **tonight.ratio.model_dump(),
     )
+    night = lab.redactor.model(night)
     nights = [*tonight.state.nights, night]
     # A ratio of another metric has no place on this one's trend.
     shown = [
         Night(**n.model_dump(exclude=None if n.metric == night.metric else {"ratio", "interval"}))
         for n in nights
     ]
-    result = tonight.result.model_copy(update={"nights": shown})
+    result = lab.redactor.model(tonight.result.model_copy(update={"nights": shown}))
     save_result(result, lab.plan.out / RESULT)
-    save_state(tonight.state.model_copy(update={"nights": nights}), folder)
+    save_state(lab.redactor.model(tonight.state.model_copy(update={"nights": nights})), folder)
     return result
 
 
