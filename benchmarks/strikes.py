@@ -1,6 +1,6 @@
 """Strike `otp-bisect run` at seeded moments, and check that it resumes to the right answer.
 
-    python benchmarks/strikes.py [--strikes 100] [--in-docker 12] [--seed 1]
+    python benchmarks/strikes.py [--strikes 100] [--in-docker 12] [--interleaved 24] [--seed 1]
 
 tests/support/strikes.py has the checks. The exit status is 1 if any of them failed.
 """
@@ -32,6 +32,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--strikes", type=int, default=100)
     parser.add_argument("--in-docker", type=int, default=12)
+    parser.add_argument("--interleaved", type=int, default=24)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
 
@@ -39,12 +40,16 @@ def main() -> int:
     landed: Counter[tuple[str, str]] = Counter()
     faults: list[str] = []
     hunts = 0
-    shares = {"native": options.strikes - options.in_docker, "docker": options.in_docker}
-    for engine, left in shares.items():
+    shares = {
+        ("native", False): options.strikes - options.in_docker - options.interleaved,
+        ("native", True): options.interleaved,
+        ("docker", False): options.in_docker,
+    }
+    for (engine, interleaved), left in shares.items():
         while left > 0 and not faults:
             with tempfile.TemporaryDirectory() as folder:
                 commits = 64 if engine == "native" else 4
-                victim = Victim(folder, chance.getrandbits(32), engine, commits)
+                victim = Victim(folder, chance.getrandbits(32), engine, commits, interleaved)
                 for number in range(min(left, STRIKES_A_HUNT)):
                     if not victim.strike(draw(chance, number == 0, engine)):
                         break
@@ -62,7 +67,8 @@ def main() -> int:
     damaged = landed["cache damaged", "between starts"]
     print(
         f"\n{landed.total() - damaged} strikes on {hunts} hunts, {options.in_docker} of them in "
-        f"Docker, and {damaged} damaged cache entries. Failed checks: {len(faults)}."
+        f"Docker and {options.interleaved} on an interleaved service, and {damaged} damaged cache "
+        f"entries. Failed checks: {len(faults)}."
     )
     print(*faults, sep="\n\n", file=sys.stderr)
     return 1 if faults else 0

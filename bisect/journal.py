@@ -45,6 +45,8 @@ class Attempt(Model):
     failure: str = ""
     runtime: str | None = None
     """Its key, once built."""
+    checksum: str = ""
+    """Of the runtime's files. The subject's samples are those of this very runtime."""
     build: Build | None = None
 
 
@@ -93,6 +95,19 @@ class Journal:
     def close(self) -> None:
         self._database.close()
 
+    def start_afresh(self) -> None:
+        """Go on in an empty series under the same conditions. The old one stays in the file."""
+        with self._transaction() as database:
+            asked = database.execute("SELECT conditions FROM series WHERE id = ?", (self._series,))
+            (text,) = asked.fetchone()
+            retired = json.dumps(json.loads(text) | {"retired": self._series}, sort_keys=True)
+            database.execute(
+                "UPDATE series SET conditions = ? WHERE id = ?", (retired, self._series)
+            )
+            added = database.execute("INSERT INTO series (conditions) VALUES (?)", (text,))
+            self._series = added.lastrowid or 0
+            self._load()
+
     def record_attempt(self, attempt: Attempt) -> None:
         with self._transaction() as database:
             database.execute(
@@ -112,13 +127,13 @@ class Journal:
         self.entries[number or 0] = entry
 
     def set_aside(self, numbers: Iterable[int]) -> None:
-        """These runs turned out to be spoilt by the machine, and are no longer judged."""
+        """These runs turned out to say nothing of their subject, and are no longer judged."""
         with self._transaction() as database:
             for number in numbers:
                 entry = self.entries[number]
                 run = entry.run.model_copy(update={"judged": False})
                 self.entries[number] = entry = entry.model_copy(update={"run": run})
-                text = entry.model_dump_json()
+                text = self._json(entry)
                 database.execute("UPDATE runs SET entry = ? WHERE id = ?", (text, number))
 
     def record_fact(self, name: str, value: object) -> None:
@@ -142,7 +157,11 @@ class Journal:
         """With its metrics under the names that the workload gives them, as new runs have."""
         entry = Entry.model_validate_json(text)
         metrics = {self._redactor.restored(name): v for name, v in entry.run.metrics.items()}
-        return entry.model_copy(update={"run": entry.run.model_copy(update={"metrics": metrics})})
+        if report := entry.report:
+            units = {self._redactor.restored(name): unit for name, unit in report.units.items()}
+            report = report.model_copy(update={"units": units})
+        run = entry.run.model_copy(update={"metrics": metrics})
+        return entry.model_copy(update={"run": run, "report": report})
 
     def _load(self) -> None:
         def rows(columns: str, table: str) -> sqlite3.Cursor:

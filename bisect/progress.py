@@ -1,5 +1,7 @@
 """How an experiment tells what it is doing. This base class tells nobody."""
 
+from ..host.errors import Failure
+
 
 class Progress:
     """Its methods may be called from several threads."""
@@ -20,3 +22,6 @@ class Progress:
     def run_ended(self, label: str, outcome: str) -> None: ...
 
     def remaining(self, commits: int | None, seconds: float | None) -> None: ...
+
+    def failed(self, label: str, failure: Failure) -> None:
+        """A build or a run, with its output. Too much for a terminal, but a log wants it."""

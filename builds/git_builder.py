@@ -62,7 +62,8 @@ class GitBuilder:
 
     def key(self, request: Request) -> str:
         name = self._name(request)
-        return cache_key(self.identities([name])[name], self._patches, self.recipe(request))
+        key = cache_key(self.identities([name])[name], self._patches, self.recipe(request))
+        return cache_key(key, request.control) if request.control else key
 
     def default_jobs(self) -> int:
         return machine.default_jobs()

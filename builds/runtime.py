@@ -36,6 +36,7 @@ class Request:
     patches: tuple[Path, ...] = ()
     revert: str | None = None  # A commit to undo, against its first parent.
     documented: bool = False  # Skip the fast path, to match a build that had to.
+    control: str = ""  # Any new text builds it again, to see whether building still works.
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Runtime:
     image: str | None = None  # Where it runs under a container engine.
     seconds: float = 0.0  # What it took to make, whenever that was.
     cached: bool = False
+    checksum: str = ""  # Of its files. Built again, the same key may give other ones.
     notes: tuple[str, ...] = ()  # What the reader of a result should know about this build.
 
     @property

@@ -18,6 +18,7 @@ from ..host import locks
 from ..host.folders import cache_folder, write_atomically
 from ..host.model import Model
 from . import cache
+from .keys import cache_key
 from .runtime import Runtime, Unbuildable
 
 Make = Callable[[Path, Path], Runtime]  # Given an empty prefix and the path of a log.
@@ -78,6 +79,7 @@ def _make(entry: Path, make: Make, remember_failure: bool, deadline: float | Non
             runtime = replace(
                 runtime,
                 seconds=time.monotonic() - started,
+                checksum=cache_key(sorted(checksums.items())),
                 version=runtime.version or installed_version(prefix),
             )
     except BaseException as error:

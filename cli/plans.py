@@ -1,6 +1,8 @@
 """From options to the plan of an experiment."""
 
 import os
+import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
 import click
@@ -8,6 +10,7 @@ import click
 from ..bisect.experiments.plan import Plan
 from ..builds.settings import DEFAULT_BASE_IMAGE, DEFAULT_REPOSITORY, BuildSettings
 from ..host.errors import UsageError
+from ..host.process import inherited_vm_flags
 from ..probes.registry import NAMES
 from ..workloads.choice import WorkloadChoice
 from ..workloads.sample import Direction
@@ -20,6 +23,7 @@ from .values import at_home, nearest, words
 def plan_of(options: Options) -> Plan:
     """Commands that do not search have no options for it, and get the defaults."""
     ctx = click.get_current_context()
+    workload = _workload(options)
     return Plan(
         out=(options["out"] or default_out(ctx)).absolute(),
         repo=repository(options),
@@ -28,7 +32,7 @@ def plan_of(options: Options) -> Plan:
         build=build_settings(options),
         engine=options["engine"],
         jobs=options["jobs"],
-        workload=_workload(options),
+        workload=workload,
         probes=chosen_probes(options),
         probe_access=options["probe_access"],
         min_change=options["min_change"],
@@ -40,7 +44,7 @@ def plan_of(options: Options) -> Plan:
         revert_test=options.get("revert_test", True),
         remedies=options.get("remedies", True),
         seed=options["seed"],
-        command=reproduction(ctx),
+        command=" ".join([*_assignments(workload.erl_flags), reproduction(ctx)]),
         options=shared_options(ctx),
     )
 
@@ -95,6 +99,10 @@ def chosen_probes(options: Options) -> tuple[str, ...] | None:
     return names
 
 
+def _assignments(variables: Mapping[str, str]) -> list[str]:
+    return [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
+
+
 def _kerl_options() -> tuple[str, ...]:
     try:
         return words(os.environ.get("KERL_CONFIGURE_OPTIONS", ""))
@@ -131,6 +139,7 @@ def _workload(options: Options) -> WorkloadChoice:
         parameters=dict(options["param"]),
         env=dict(options["env"]),
         vm_flags=options["vm_flags"] or (),
+        erl_flags={name: flags for name, flags in inherited_vm_flags().items() if flags.strip()},
         time_limit=options["time_limit"],
         image=options["image"],
     )

@@ -1,6 +1,7 @@
 """Run a program, and stop it and all its children for certain."""
 
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -28,9 +29,10 @@ _POLL_SECONDS = 0.1
 
 # These would make every runtime behave like the user's usual one.
 _ERLANG_VARIABLES = (
-    "ERL_AFLAGS", "ERL_COMPILER_OPTIONS", "ERL_FLAGS", "ERL_LIBS", "ERL_ROOTDIR", "ERL_TOP",
-    "ERL_ZFLAGS", "ERLC_EMULATOR", "ESCRIPT_EMULATOR",
+    "ERL_COMPILER_OPTIONS", "ERL_LIBS", "ERL_ROOTDIR", "ERL_TOP", "ERLC_EMULATOR",
+    "ESCRIPT_EMULATOR",
 )  # fmt: skip
+_FLAGS_VARIABLE = re.compile(r"ERL_(?:A|Z|OTP\d+_)?FLAGS")
 
 _interrupted = threading.Event()
 
@@ -62,8 +64,14 @@ def thread_pool(workers: int) -> Iterator[ThreadPoolExecutor]:
             raise
 
 
+def inherited_vm_flags() -> dict[str, str]:
+    """The variables from which `erl` takes flags. No program gets them unless it is given them."""
+    return {name: text for name, text in os.environ.items() if _FLAGS_VARIABLE.fullmatch(name)}
+
+
 def host_environment(additions: Mapping[str, str] | None = None) -> dict[str, str]:
-    inherited = {k: v for k, v in os.environ.items() if k not in _ERLANG_VARIABLES}
+    held_back = {*_ERLANG_VARIABLES, *inherited_vm_flags()}
+    inherited = {name: text for name, text in os.environ.items() if name not in held_back}
     return {**inherited, **(additions or {}), OWNER_VARIABLE: own_mark()}
 
 

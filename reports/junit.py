@@ -42,6 +42,19 @@ def junit(result: Result) -> str:
         if case.outcome == "skipped":
             _add(element, "skipped", message=case.message)
         _add(element, "system-out").text = body
+    return _as_text(root)
+
+
+def unfinished_junit(kind: str) -> str:
+    """Stands from the start of a command until it has an answer."""
+    name, totals = f"otp-bisect.{kind}", {"tests": "1", "failures": "0", "errors": "1"}
+    root = ElementTree.Element("testsuites", totals)
+    case = _add(_add(root, "testsuite", name=name, **totals), "testcase", classname=name, name=kind)
+    _add(case, "error", message="otp-bisect ended without an answer; its output says why")
+    return _as_text(root)
+
+
+def _as_text(root: ElementTree.Element) -> str:
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 

@@ -25,5 +25,6 @@ class WorkloadChoice:
     parameters: Mapping[str, str] = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)  # Added to `container.env`.
     vm_flags: tuple[str, ...] = ()
+    erl_flags: Mapping[str, str] = field(default_factory=dict)  # ERL_FLAGS and its kin.
     time_limit: float | None = None  # In seconds, for one run.
     image: str | None = None  # Where the workload is built and run, also a `command`.

@@ -1,6 +1,5 @@
 """From the user's options to a workload. All that can be checked without a runtime is, here."""
 
-import os
 import re
 import shlex
 from contextlib import ExitStack
@@ -62,6 +61,8 @@ def load_workload(choice: WorkloadChoice) -> Workload:
             at_once=at_once,
             needs=needs,
             needs_erl=isinstance(runner, CallRunner) or bool(recipe.tools),
+            erl_flags=choice.erl_flags,
+            reads_unseen_files=choice.command is not None or bool(mounts),
             source_key=source_key,
             fingerprint=_fingerprint(choice, definition, source_key, stdin, at_once),
             description=_description(choice, definition, recipe, runner, needs, at_once),
@@ -244,19 +245,8 @@ def _fingerprint(
     # A higher time limit is what a user tries next, and it spoils no sample.
     said = definition.model_dump(exclude={"description", "name", "time_limit"})
     options = (choice.call, choice.pattern, choice.compile_once, choice.metric == COMPILE_TIME)
-    scripts = [file_digest(path) for path in _files_named_in(choice.command or "")]
-    return cache_key(source_key, said, options, scripts, stdin and file_digest(stdin), at_once)
-
-
-def _files_named_in(command: str) -> list[Path]:
-    """The scripts that a command runs. Other files that it names may be its own output."""
-    words = re.findall(r"[^\s'\";&|<>()]+", command)
-    paths = [Path(word) for word in words if os.path.isfile(word)]  # noqa: PTH113 (never raises)
-    suffixes = (".sh", ".py", ".erl", ".escript", ".exs", ".lua")
-    readable = [path for path in paths if os.access(path, os.R_OK)]
-    return [
-        path for path in readable if path.suffix in suffixes or str(path) == str(Path(words[0]))
-    ]
+    flags = sorted(choice.erl_flags.items())
+    return cache_key(source_key, said, options, flags, stdin and file_digest(stdin), at_once)
 
 
 def _description(
@@ -268,6 +258,7 @@ def _description(
     at_once: int,
 ) -> dict[str, str]:
     is_call = isinstance(runner, CallRunner) and choice.eval is None
+    overridden = definition.container.env
     facts = {
         "name": definition.name,
         "kind": recipe.kind,
@@ -279,6 +270,7 @@ def _description(
         "input": choice.stdin and choice.stdin.name,
         "parameters": " ".join(f"{k}={v}" for k, v in definition.parameters.items()),
         "VM flags": shlex.join((*recipe.vm_flags, *definition.vm_flags)),
+        **{name: flags for name, flags in choice.erl_flags.items() if name not in overridden},
         "compiled": "once, by the good runtime" if choice.compile_once else None,
         "interleaved": f"up to {at_once} runs" if at_once > 1 else None,
         "applications": " ".join(sorted(needs.applications or ["all"])),

@@ -46,6 +46,8 @@ class Setting:
     at_once: int  # How many runs may be interleaved.
     needs: Needs
     needs_erl: bool
+    erl_flags: Mapping[str, str]  # For the VM under test, and never for a build.
+    reads_unseen_files: bool  # So the fingerprint may stay the same while the workload changes.
     source_key: str  # Equal keys: the same build.
     fingerprint: str
     description: Mapping[str, str]
@@ -61,6 +63,7 @@ class Workload:
         self.name = definition.name
         self.needs = setting.needs
         self.fingerprint = setting.fingerprint
+        self.reads_unseen_files = setting.reads_unseen_files
         self.default_metric = scoring.default_metric
         self.work_unit = definition.work.unit
         self.time_limit = definition.time_limit
@@ -235,7 +238,7 @@ class Prepared:
         return replace(
             stage,
             env={**offered, **stage.env},
-            vm_env={**stage.vm_env, **env},
+            vm_env={**setting.erl_flags, **stage.vm_env, **env},
             vm_flags=(*setting.recipe.vm_flags, *setting.definition.vm_flags, *vm_flags),
             mounts=(*stage.mounts, *([Mount(self._built)] if self._built else [])),
             stdin=setting.stdin,

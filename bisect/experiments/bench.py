@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import cast
 
-from ...builds.runtime import Runtime
+from ...builds.runtime import Runtime, Unbuildable
 from ...host import locks
 from ...host.engine import Engine
 from ...host.errors import EnvironmentFault, Failure, OutputFlood
@@ -29,6 +29,7 @@ from .sides import Side
 from .supply import Built, Supply
 
 _LOW_DISK = 16 << 20
+_SUSPICIOUS_FAILURES = 4  # Of builds, in a row. The number doubles with each false alarm.
 CRASHES = (WorkloadFailed, OutputFlood)
 
 
@@ -52,6 +53,9 @@ class Bench:
         self.runtimes: dict[Side, Runtime] = {}
         self.failures: dict[Side, Failure] = {}
         self.reference: Side | None = None  # Its first trial shows what a sound run is like.
+        self.trials_since = datetime.min.replace(tzinfo=UTC)  # Earlier ones may be out of date.
+        self.rebuilt: set[Side] = set()  # Their earlier samples were of other binaries.
+        self._failed_builds, self._suspicious = 0, _SUSPICIOUS_FAILURES
         self._supply = supply
         self._workload = workload
         self._engine = engine
@@ -72,23 +76,41 @@ class Bench:
             for side, built in building:
                 if isinstance(built, Runtime):
                     self._accept(side, built)
+                    self._failed_builds = 0
                 else:
                     self.reject(side, built)
+                    self._failed_builds += isinstance(built, Unbuildable)
+        if self._failed_builds >= self._suspicious:
+            self._suspicious *= 2
+            self.check_builder()
+
+    def check_builder(self) -> None:
+        if self.reference in self.runtimes:
+            self._supply.check_builder(self.reference)
+
+    def start_afresh(self) -> None:
+        """In an empty series of the journal, with the runtimes that are at hand."""
+        self._journal.start_afresh()
+        self.failures.clear()
+        self.rebuilt.clear()
+        for side, runtime in self.runtimes.items():
+            self._accept(side, runtime)
 
     def prepare(self, side: Side) -> None:
         """Compile the workload. Raises WorkloadFailed."""
         runtime = self.runtimes[side]
         if runtime.key not in self._prepared:
-            with locks.machine(alone=False):
+            with locks.machine(alone=False, deadline=self._supply.settings.deadline):
                 self._prepared[runtime.key] = self._workload.prepare(runtime, self._engine)
 
     def reject(self, side: Side, failure: Failure) -> None:
         """Record that this side cannot be measured."""
         self.failures[side] = failure
+        self._progress.failed(side.label, failure)
         words = "\n".join(filter(None, [failure.message, failure.output, failure.hint]))
         update = {
             "state": "crashes" if side in self.runtimes else "unbuildable",
-            "failure": self._redactor.text(words),
+            "failure": words,
         }
         built = self._journal.attempts[side.id] if side in self.runtimes else None
         attempt = built or Attempt(subject=side.id, revision=side.revision)
@@ -140,7 +162,8 @@ class Bench:
 
     def first_trial(self, side: Side) -> Report | None:
         entries = self._journal.entries.values()
-        return next((e.report for e in entries if e.run.subject == side.id and e.report), None)
+        own = (e for e in entries if e.run.subject == side.id and e.run.started > self.trials_since)
+        return next((entry.report for entry in own if entry.report), None)
 
     def _sample(
         self,
@@ -186,7 +209,7 @@ class Bench:
             update={
                 "run": entry.run.model_copy(update=measured),
                 "probe_failures": readings.failures,
-                "report": self._redactor.model(sample.report) if run.purpose == "trial" else None,
+                "report": sample.report if run.purpose == "trial" and not judge else None,
             }
         )
         self._journal.record_run(entry, readings)
@@ -200,9 +223,12 @@ class Bench:
     ) -> Recorded:
         late = isinstance(failure, WorkloadTimedOut)
         self._progress.run_ended(side.label, "timed out" if late else "failed")
+        self._progress.failed(side.label, failure)
         if is_own := isinstance(failure, CRASHES):
             check_disk()
-        run = entry.run.model_copy(update={"timed_out": late, "judged": bool(judge) and is_own})
+        run = entry.run.model_copy(
+            update={"timed_out": late, "judged": entry.run.judged and is_own}
+        )
         entry = entry.model_copy(update={"run": run, "failed": not late})
         if late:
             limit = judge.time_limit if judge else self._workload.time_limit
@@ -223,9 +249,22 @@ class Bench:
             version=runtime.version,
             notes=list(runtime.notes),
         )
-        self._journal.record_attempt(
-            Attempt(subject=side.id, revision=side.revision, runtime=runtime.key, build=build)
+        attempt = Attempt(
+            subject=side.id,
+            revision=side.revision,
+            runtime=runtime.key,
+            checksum=runtime.checksum,
+            build=build,
         )
+        if earlier and earlier.runtime and not _is_same_runtime(earlier, attempt):
+            entries = self._journal.entries.items()
+            self._journal.set_aside([n for n, entry in entries if entry.run.subject == side.id])
+            self.rebuilt.add(side)
+        self._journal.record_attempt(attempt)
+
+
+def _is_same_runtime(earlier: Attempt, later: Attempt) -> bool:
+    return earlier.runtime == later.runtime and earlier.checksum in ("", later.checksum)
 
 
 def _unless_fault(recorded: Recorded) -> Recorded:
@@ -236,6 +275,7 @@ def _unless_fault(recorded: Recorded) -> Recorded:
 
 def _begun(side: Side, purpose: Purpose, block: int, *, judged: bool) -> Run:
     now = datetime.now(UTC)
+    judged = judged and purpose != "trial"
     return Run(subject=side.id, purpose=purpose, block=block, started=now, seconds=0, judged=judged)
 
 

@@ -33,12 +33,13 @@ class Variant:
 
 def compare(plan: Plan, variants: Sequence[Variant], progress: Progress) -> Result:
     with open_lab(plan, progress) as lab:
-        first, *others = sides = _sides(lab, variants)
+        sides = _sides(lab, variants)
         lab.workload.check_versions([v for side in sides if (v := _version(lab, side))])
         progress.phase("trying each side")
         lab.require(sides)
         for side in sides:
             _warn_of_idle_patch(lab, side)
+        first, *others = lab.built_alike(sides)
         _measure(lab, first, others)
         pairs = [compare_pair(lab, first, side) for side in others]
         turn_to_worst(lab, pairs)

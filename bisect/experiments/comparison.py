@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 
+from ...host.errors import MachineBusy
 from ..result import Change, Judgement, Purpose, Ratio
-from ..search.comparison import BAD, GOOD, Comparison, compare_blocks
+from ..search.comparison import Comparison
 from ..search.terms import Target
 from .estimates import as_ratio, as_trouble
 from .lab import Lab
@@ -60,14 +62,8 @@ class Pair:
 
 
 def compare_pair(lab: Lab, before: Side, after: Side, purposes: Collection[Purpose] = ()) -> Pair:
-    names = {before.id: GOOD, after.id: BAD}
-    blocks = [
-        [lab.observation(entry, names[entry.run.subject]) for entry in block]
-        for block in lab.notebook.shared_blocks(before, after, purposes)
-    ]
-    runtimes = {lab.journal.attempts[side.id].runtime for side in (before, after)}
-    options = replace(lab.search_options(), same_binary=len(runtimes) == 1)
-    return Pair(before, after, compare_blocks(blocks, options))
+    blocks = lab.notebook.shared_blocks(before, after, purposes)
+    return Pair(before, after, lab.compared(before, after, blocks))
 
 
 def settle(lab: Lab, pairs: Sequence[tuple[Side, Side]], spare: float = 0) -> None:
@@ -75,7 +71,8 @@ def settle(lab: Lab, pairs: Sequence[tuple[Side, Side]], spare: float = 0) -> No
     while lab.seconds_left > spare:
         if not (undecided := [pair for pair in pairs if _needs_runs(lab, *pair)]):
             return
-        lab.measure(list(dict.fromkeys(side for pair in undecided for side in pair)))
+        with suppress(MachineBusy):  # The budget is then spent.
+            lab.measure(list(dict.fromkeys(side for pair in undecided for side in pair)))
 
 
 def bounds(measured: Ratio) -> tuple[float, float]:

@@ -37,7 +37,10 @@ class Instruments:
 
     @cached_property
     def statuses(self) -> list[ProbeStatus]:
-        with locks.machine(alone=False), ThreadPoolExecutor() as pool:
+        with (
+            locks.machine(alone=False, deadline=self._settings.deadline),
+            ThreadPoolExecutor() as pool,
+        ):
             statuses = list(pool.map(lambda probe: probe.status(), self._probes))
         for status in statuses:
             if status.state != "ok":

@@ -23,12 +23,14 @@ from ...workloads.choose import load_workload
 from ...workloads.sample import Sample, WorkloadFailed, WorkloadTimedOut
 from ..history import History
 from ..journal import Entry, Journal
+from ..log import LoggedProgress
 from ..progress import Progress
 from ..redaction import Redactor
 from ..refs import check_name
 from ..result import End, Metric, Purpose, Ratio
+from ..search.comparison import BAD, GOOD, Comparison, compare_blocks
 from ..search.terms import Observation, Options
-from . import patience
+from . import patience, resuming
 from .bench import CRASHES, Bench, Recorded, check_disk
 from .instruments import Instruments
 from .judging import Judge, ProbeLost, check_reference
@@ -45,7 +47,8 @@ _PROBE_TRIES = 3
 @contextmanager
 def open_lab(plan: Plan, progress: Progress) -> Iterator["Lab"]:
     with ExitStack() as cleanup:
-        yield Lab(plan, progress, cleanup)
+        yield (lab := Lab(plan, progress, cleanup))
+        lab.finish()
 
 
 class Lab:
@@ -57,7 +60,7 @@ class Lab:
 
     def __init__(self, plan: Plan, progress: Progress, cleanup: ExitStack) -> None:
         self.plan = plan
-        self.progress = progress
+        self.progress = progress = LoggedProgress(progress)
         self.notes: list[str] = []
         self.sides: dict[str, Side] = {}
         self.started = datetime.now(UTC)
@@ -66,12 +69,21 @@ class Lab:
         self._cleanup = cleanup
         self._has_waited = self._has_crashed = False
         self.first_crashes: dict[Side, Failure] = {}
-        self.has_failed_step = False
+        self.is_unfinished = False  # Whether the same command should carry on.
         self._required: list[Side] = []
 
         self.workload = cleanup.enter_context(load_workload(plan.workload))
         self.engine = open_engine(plan.engine)
-        settings = replace(plan.build, needs=self.workload.needs)
+        if self.workload.definition.service:
+            self.engine.check_host_network()
+        self._hunt_id = resuming.HuntId(plan.out, plan.series)
+        self._deadline = self._clock + plan.budget
+        settings = replace(
+            plan.build,
+            needs=self.workload.needs,
+            hunt_id=self._hunt_id.value,
+            deadline=self._deadline,
+        )
         self.supply = Supply(plan, settings, self.engine, progress)
         self.instruments = Instruments(
             plan, settings, self.engine, progress, all_disturb=self.workload.probes_disturb
@@ -143,13 +155,20 @@ class Lab:
 
     def require(self, sides: Sequence[Side]) -> None:
         """Build and try them, or raise. The first must complete the workload."""
+        is_first = not self._required
         self._required += sides
         self.bench.reference = self._required[0]
         self.bench.build(sides)
         for side in sides:
             if side in self.bench.failures:
                 raise _naming(side, self.bench.failures[side])
+        if is_first and self.bench.rebuilt:
+            self._start_afresh("the journal's samples are of other builds")
         self._try(sides)
+        if is_first and self.workload.reads_unseen_files and not self._journal_holds(sides):
+            self._start_afresh("fresh runs do not agree with the journal's")
+            self._try(sides)
+        self._hunt_id.keep()
         first, *others = (self.bench.first_trial(side) for side in sides)
         try:
             for other in filter(None, others):
@@ -158,6 +177,23 @@ class Lab:
             raise _naming(sides[0], failure) from failure
         if first and first.errors and len(sides) > 1:
             self.note(f"On {sides[0].label} too, {first.errors.message}; that counts as usual.")
+
+    def built_alike(self, sides: Sequence[Side]) -> list[Side]:
+        """The same, but if one needed OTP's documented build, none is left a fast build."""
+        slow = [side for side in sides if self.runtime(side).method == "documented"]
+        twins = {}
+        for side in sides if slow else ():
+            if self.runtime(side).method == "fast" and isinstance(side.origin, Request):
+                request = replace(side.origin, documented=True)
+                twins[side] = replace(side, id=f"{side.id}+documented", origin=request)
+        if twins:
+            self.note(f"{slow[0].label} needed OTP's documented build, so all are built that way.")
+            self.sides = {(one := twins.get(s, s)).id: one for s in self.sides.values()}
+            required = [twins.get(side, side) for side in self._required]
+            self._required = []
+            self.require(required)
+            self.admit([twin for twin in twins.values() if twin not in required])
+        return list(filter(self.works, (twins.get(side, side) for side in sides)))
 
     def admit(self, sides: Sequence[Side]) -> list[Side]:
         """Build and try them, and give those that work."""
@@ -232,6 +268,12 @@ class Lab:
         value = run.metrics[self.metrics.main.name] if entry.is_complete else None
         return Observation(revision, value, run.seconds, entry.failed, run.metrics)
 
+    def compared(self, before: Side, after: Side, blocks: Sequence[Sequence[Entry]]) -> Comparison:
+        names = {before.id: GOOD, after.id: BAD}
+        runs = [[self.observation(e, names[e.run.subject]) for e in block] for block in blocks]
+        runtimes = {self.journal.attempts[side.id].runtime for side in (before, after)}
+        return compare_blocks(runs, replace(self.search_options(), same_binary=len(runtimes) == 1))
+
     def turn_to(self, name: str | None) -> None:
         """Make the result about this watched metric, or about the main one."""
         self.metric = self.metrics.others[name] if name else self.metrics.main
@@ -247,10 +289,15 @@ class Lab:
 
     def fail(self, text: str) -> None:
         """Of a step that the answer can do without."""
-        self.has_failed_step = True
+        self.is_unfinished = True
         if text not in self.notes:
             self.notes.append(text)
             self.progress.warn(text)
+
+    def finish(self) -> None:
+        if not (self.is_unfinished or self.out_of_time()) and self._required:
+            self.journal.record_fact(resuming.FINISHED, True)
+            self._hunt_id.drop()
 
     # Opened when first used
 
@@ -280,6 +327,10 @@ class Lab:
         }
         journal = Journal(self.plan.out / JOURNAL, conditions, self.redactor)
         self._cleanup.callback(journal.close)
+        self.progress.open(self.plan.out, self.redactor.text)
+        if stale := resuming.why_stale(journal, self.workload):
+            journal.start_afresh()
+            self.progress.note(f"Measuring afresh: {stale}.")
         self._spent_before: float = journal.facts.get("seconds", 0.0)
         if journal.entries:
             self.progress.note(f"Resuming, with the {len(journal.entries):,} runs in the journal.")
@@ -293,9 +344,41 @@ class Lab:
 
     @cached_property
     def bench(self) -> Bench:
-        return Bench(
+        bench = Bench(
             self.supply, self.workload, self.engine, self.journal, self.progress, self.redactor
         )
+        if self.workload.reads_unseen_files:
+            bench.trials_since = self.started
+        return bench
+
+    def _start_afresh(self, reason: str) -> None:
+        self.progress.note(f"Measuring afresh: {reason}.")
+        self.bench.start_afresh()
+        self._spent_before = 0.0
+
+    def _journal_holds(self, sides: Sequence[Side]) -> bool:
+        """Whether fresh runs of these sides agree with those of earlier starts, if any."""
+        if not any(entry.run.judged for entry in self.journal.entries.values()):
+            return True
+        first, *others = sides
+        old = {side: self.notebook.shared_blocks(first, side) for side in others}
+        if not any(old.values()):
+            return False
+        self.progress.note("Checking with fresh runs that the command measures what it did.")
+        for side, blocks in old.items():
+            if not resuming.has_metric(blocks, self.metrics.main.name):
+                return False
+            then, fresh = self.compared(first, side, blocks), list[Sequence[Entry]]()
+            while blocks and not resuming.has_enough_runs(then, self.compared(first, side, fresh)):
+                if self.out_of_time():
+                    raise Failure(
+                        "the budget ran out before the journal was checked against fresh runs",
+                        hint="raise --budget; the journal is as it was",
+                    )
+                fresh.append(self.measure([first, side], "trial"))
+            if blocks and not resuming.agree(then, self.compared(first, side, fresh)):
+                return False
+        return True
 
     def _take_out_folder(self) -> None:
         out = self.plan.out
@@ -309,7 +392,7 @@ class Lab:
         self._cleanup.enter_context(held)
 
     def _machine(self) -> AbstractContextManager[None]:
-        return locks.machine(alone=True, on_wait=self._tell_of_waiting)
+        return locks.machine(alone=True, on_wait=self._tell_of_waiting, deadline=self._deadline)
 
     def _tell_of_waiting(self) -> None:
         if not self._has_waited:
@@ -341,7 +424,7 @@ class Lab:
                 if not trial.entry.failed:
                     break
             # As soon as one has worked, so that a question about the metric comes early.
-            if self.notebook.has_completed(side) and side in self._required:
+            if self.bench.first_trial(side) and side in self._required:
                 tried = self._trials(self._required)
                 self.metrics = choose_metrics(self.plan.workload, self.workload, tried)
                 self.turn_to(None)
@@ -360,13 +443,14 @@ class Lab:
             Trial(entry.run.metrics, entry.report, self.journal.readings(number))
             for side in sides
             for number, entry in self.notebook.entries(side).items()
-            if entry.report
+            if entry.report and entry.run.started > self.bench.trials_since
         ]
 
     def _was_tried(self, side: Side) -> bool:
         """A trial in which the metric's probe died does not show whether there is such a metric."""
         return any(
             entry.run.purpose == "trial"
+            and entry.run.started > self.bench.trials_since
             and (entry.report or (entry.run.timed_out and self._witness() not in (None, side)))
             and self.instruments.metric_probe not in [lost.name for lost in entry.probe_failures]
             for entry in self.notebook.entries(side).values()
@@ -422,7 +506,7 @@ class Lab:
     def _witness(self) -> Side | None:
         """The first side on which the workload is known to work."""
         order = self._required[:1] or list(self.sides.values())
-        return next(filter(self.notebook.has_completed, filter(self.works, order)), None)
+        return next((s for s in order if self.works(s) and self.bench.first_trial(s)), None)
 
     def _history_of(self, side: Side) -> list[Entry]:
         """Without the crashes of earlier starts that were not judged, which may have passed."""

@@ -162,6 +162,7 @@ def _follow_up(lab: Lab, state: State, known: Known, baseline: End, head: End) -
     lab.check_versions([baseline, head])
     lab.progress.phase("checking on the known regression")
     lab.require(list(dict.fromkeys([first, middle, last])))
+    first, middle, last = lab.built_alike([first, middle, last])
     settle(lab, [(first, last), (middle, last)])
     overall = compare_pair(lab, first, last)
     further = compare_pair(lab, middle, last) if middle != last else None

@@ -43,6 +43,7 @@ def experiment_digest(lab: Lab) -> str:
     choice, build = lab.plan.workload, lab.plan.build
     patches = [path.read_bytes().hex() for path in build.patches]
     recipe = [build.builder, build.build_command, build.configure_options, build.cflags, patches]
+    recipe += [build.build_key] if build.build_key else []
     return cache_key(lab.workload.fingerprint, choice.metric, choice.better, recipe)
 
 

@@ -51,7 +51,9 @@ def _level_moves(lab: Lab, overall: Pair, level: Side, commits: list[str]) -> bo
             break
         lab.progress.phase(f"checking that the known loss lasts at {commit[:10]}")
         for side in lab.admit([lab.at(End(name=commit, revision=commit, label=commit[:10]))]):
-            if _differs(lab, overall, level, side):
+            if lab.runtime(side).method == lab.runtime(level).method and _differs(
+                lab, overall, level, side
+            ):
                 return True
     return False
 

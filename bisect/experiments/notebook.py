@@ -18,11 +18,14 @@ class Notebook:
         self.journal = journal
         self._confidence = confidence
         self._numbers: dict[str, list[int]] = defaultdict(list)
-        self._indexed = 0
+        self._entries, self._indexed = journal.entries, 0
 
     def started(self, side: Side) -> dict[int, Entry]:
         """Every start of the workload, by its number in the journal."""
         entries = self.journal.entries
+        if entries is not self._entries:  # The journal has started afresh.
+            self._entries, self._indexed = entries, 0
+            self._numbers.clear()
         if self._indexed < len(entries):
             for number in list(entries)[self._indexed :]:
                 self._numbers[entries[number].run.subject].append(number)

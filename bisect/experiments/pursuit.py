@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 
-from ...builds.runtime import Request
+from ...builds.runtime import Request, Unbuildable
+from ...host.errors import MachineBusy
 from ...probes.findings import source_terms
 from .. import steering
 from ..journal import Entry
@@ -40,6 +42,7 @@ class Pursuit:
         self._told_reach = False
         self._phase, self._searching = "", "searching"
         self._doubts: dict[str, tuple[Sequence[str], Sequence[str], bool]] = {}
+        self._retried: set[Side] = set()
         self._target: Target | None = None
 
     @property
@@ -102,22 +105,32 @@ class Pursuit:
             if status.ends_differ or len(lab.journal.entries) >= _RUNS_TO_KNOW_NOISE:
                 self._tell_reach(status.noise, status.smallest_change)
             self._follow(self.search.target)
-            match action:
-                case Done(outcome):
-                    lab.turn_to(outcome.target.metric)
-                    if not self._rebuild_unlike_pair(outcome):
-                        return outcome
-                case Build() if status.ends_differ and not self._steered:
-                    self._steer()
-                case Build(revisions):
-                    self._enter(self._searching)
-                    self._build(revisions)
-                case Measure(revisions, purpose):
-                    if purpose == "confirmation":
-                        self._enter("confirming on fresh runs")
-                    else:
-                        self._enter(self._searching if status.ends_differ else "comparing the ends")
-                    self._measure(revisions, purpose)
+            if isinstance(action, Done):
+                outcome = action.outcome
+                lab.turn_to(outcome.target.metric)
+                if not (self._retry_failed_builds(outcome) or self._rebuild_unlike_pair(outcome)):
+                    lab.is_unfinished |= not outcome.finished
+                    return outcome
+                continue
+            with suppress(MachineBusy):  # The budget is then spent, and the search says so.
+                self._do(action, ends_differ=status.ends_differ)
+            if lab.bench.rebuilt:
+                lab.bench.rebuilt.clear()
+                self._start_search()
+
+    def _do(self, action: Build | Measure, *, ends_differ: bool) -> None:
+        match action:
+            case Build() if ends_differ and not self._steered:
+                self._steer()
+            case Build(revisions):
+                self._enter(self._searching)
+                self._build(revisions)
+            case Measure(revisions, "confirmation"):
+                self._enter("confirming on fresh runs")
+                self._measure(revisions, "confirmation")
+            case Measure(revisions, purpose):
+                self._enter(self._searching if ends_differ else "comparing the ends")
+                self._measure(revisions, purpose)
 
     def _start_search(self) -> None:
         """From all that the journal holds about this range."""
@@ -133,7 +146,10 @@ class Pursuit:
         self._steered = False
         if self._user_hints:
             self.search.hint(self._user_hints)
-        tried = [attempt.revision for attempt in lab.journal.attempts.values()]
+        # A build that failed in an earlier start is tried again, since the cause may have passed.
+        failed = {side.id for side in lab.bench.failures}
+        attempts = lab.journal.attempts.values()
+        tried = [a.revision for a in attempts if a.state != "unbuildable" or a.subject in failed]
         sides = [self.side(name) for name in dict.fromkeys(tried) if name in self.identities]
         known = {side.id for side in sides if side.id in lab.journal.attempts}
         for side in sides:
@@ -191,15 +207,38 @@ class Pursuit:
                 "so that is what is hunted."
             )
 
-    def _rebuild_unlike_pair(self, outcome: Outcome) -> bool:
-        """Whether a culprit and its parent were built in different ways, which is then mended.
+    def _retry_failed_builds(self, outcome: Outcome) -> bool:
+        """Whether suspects that did not build got their one more try, which they do now."""
+        lab = self._lab
+        suspects = {self.identities[name] for one in outcome.culprits for name in one.candidates}
+        failed = [
+            side
+            for side, failure in lab.bench.failures.items()
+            if isinstance(failure, Unbuildable) and side.role == "candidate"
+            if self.identities.get(side.revision or "") in suspects and side not in self._retried
+        ]
+        if not (failed and outcome.finished):
+            return False
+        self._retried.update(failed)
+        self._enter("trying again the suspects that did not build")
+        for side in failed:
+            del lab.bench.failures[side]
+        self._build([side.revision or "" for side in failed])
+        if not any(map(lab.works, failed)):
+            lab.bench.check_builder()
+        return True
 
+    def _rebuild_unlike_pair(self, outcome: Outcome) -> bool:
+        """Whether the pair behind the answer was built in different ways, which is then mended.
+
+        That is a culprit and its parent, or else the ends.
         The first time only the fast one of the two is built again. If the step then turns up at
         another such pair, it may be the way of building that makes it, so all start over.
         """
         lab = self._lab
-        for culprit in outcome.culprits:
-            pair = [self.built_side(name) for name in (culprit.last_good, culprit.first_bad)]
+        names = [(culprit.last_good, culprit.first_bad) for culprit in outcome.culprits]
+        for before, after in names or [(self._good.revision, self._bad.revision)]:
+            pair = [self.built_side(before), self.built_side(after)]
             builds = {side: lab.journal.attempts[side.id].build for side in pair if side}
             ways = {build.method: side for side, build in builds.items() if build}
             if ways.keys() == {"fast", "documented"}:

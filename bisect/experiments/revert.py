@@ -43,6 +43,9 @@ def revert_test(
     if lab.build([reverted]) and lab.runtime(reverted).key == runtime.key:
         note = "The revert left the runtime as it was."
         return RevertTest(outcome="unchanged", note=note, wins_back=False)
+    if lab.works(reverted) and lab.runtime(reverted).method != runtime.method:
+        note = f"It needed OTP's documented build, and so cannot be set against {bad.label}."
+        return RevertTest(outcome="not-run", note=note)
     if target.is_sporadic:
         tested = _test_sporadic_loss(lab, ends, reverted, target)
     else:

@@ -77,7 +77,7 @@ class Suspects:
             self._learn(first, mended=refuted)
             if not self._stays_first(first, undoing.reverts, undoing.reworks, everywhere=True):
                 return False
-            if self.outcome.remaining:
+            if not self.outcome.finished:
                 return True
             self._learn(first, standing=None if refuted else "later-revisions")
         self.is_checked = True

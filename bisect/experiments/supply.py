@@ -1,16 +1,20 @@
 """Where an experiment's runtimes come from. Nothing is cloned or listed before it is needed."""
 
+import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import as_completed
+from dataclasses import replace
 from functools import cached_property
 
 from ...builds.choose import open_builder
 from ...builds.conda import CondaBuilder
-from ...builds.runtime import Builder, PatchDoesNotApply, Runtime, Unbuildable
+from ...builds.git_builder import GitBuilder
+from ...builds.runtime import Builder, PatchDoesNotApply, Request, Runtime, Unbuildable
 from ...builds.settings import BuildSettings
 from ...builds.source import Source, open_source
 from ...host import process
 from ...host.engine import Engine
+from ...host.errors import EnvironmentFault
 from ...host.machine import default_jobs
 from ..history import GitHistory, History
 from ..progress import Progress
@@ -74,6 +78,21 @@ class Supply:
             futures = {pool.submit(self._build, side): side for side in sides}
             for future in as_completed(futures):
                 yield futures[future], future.result()
+
+    def check_builder(self, built: Side) -> None:
+        """Raise if a side that has been built no longer builds, as during an outage."""
+        builder = self._builder_of(built)
+        is_sealed = not isinstance(builder, GitBuilder) or builder.remembers_failures
+        if is_sealed or not isinstance(built.origin, Request):
+            return
+        control = replace(built.origin, control=uuid.uuid4().hex)
+        failure = self._build(replace(built, label=f"{built.label}, as a control", origin=control))
+        if not isinstance(failure, Runtime):
+            raise EnvironmentFault(
+                f"{built.label} no longer builds either, so the failures are no commit's",
+                hint="see what changed on this machine; the same command then carries on",
+                output=failure.output,
+            )
 
     def _builder_of(self, side: Side) -> Builder:
         return self.releases if side.prebuilt else self.builder

@@ -102,11 +102,11 @@ def _working(lab: Lab, stops: Sequence[End]) -> list[Side]:
             lab.note(f"The budget left no time for the stops from {inner[start].label} on.")
             break
         working += lab.admit(inner[start : start + batch])
-    return [first, *working, last]
+    return lab.built_alike([first, *working, last])
 
 
 def _culprit(lab: Lab, drop: Pair, ends: dict[str, End], *, gradual: bool) -> Culprit:
-    before, after = ends[drop.before.id], ends[drop.after.id]
+    before, after = (ends[side.revision or ""] for side in (drop.before, drop.after))
     return culprit_of(
         lab,
         drop,

@@ -146,6 +146,7 @@ class Outcome:
     hint: str = ""
     remaining: tuple[str, ...] = ()
     """When time ran out on a confirmed regression: the `within` to carry on with."""
+    finished: bool = True
     target: Target = Target()
     """What `overall` and the culprits are about."""
     trouble: Trouble | None = None

@@ -34,7 +34,9 @@ def conclude(comparison: Comparison, finished: bool) -> Outcome:
         return Outcome("inconclusive", False, Estimate(), reason=reason, hint="choose another end")
     if not comparison.runs_of_each:
         reason = "time ran out before both ends were measured"
-        return Outcome("inconclusive", False, Estimate(), reason=reason, hint=CARRY_ON)
+        return Outcome(
+            "inconclusive", False, Estimate(), reason=reason, hint=CARRY_ON, finished=False
+        )
 
     target = comparison.any_cause
     if target is None:
@@ -46,6 +48,7 @@ def conclude(comparison: Comparison, finished: bool) -> Outcome:
         outcome = _with_drops(comparison.evidence(target), finished)
     return replace(
         outcome,
+        finished=finished,
         target=target or Target(),
         trouble=comparison.trouble(target),
         main=comparison.overall(None) if target and target.metric else None,

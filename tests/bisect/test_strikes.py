@@ -29,3 +29,9 @@ def test_a_hunt_survives_each_signal(tmp_path):
 def test_no_container_outlives_a_struck_hunt(tmp_path):
     strikes = [Strike("Ctrl-C", "run"), Strike(CHILD_KILLED, "run"), Strike("SIGKILL", "run")]
     survives(Victim(tmp_path, seed=2, engine="docker", commits=4), strikes)
+
+
+@pytest.mark.slow
+def test_an_interleaved_hunt_loses_only_the_runs_in_flight(tmp_path):
+    strikes = [Strike("SIGKILL", "run"), Strike("Ctrl-C", "run"), Strike(CHILD_KILLED, "run")]
+    survives(Victim(tmp_path, seed=3, commits=8, interleaved=True), strikes)

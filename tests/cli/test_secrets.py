@@ -132,7 +132,7 @@ def test_a_build_and_a_run_see_secrets_that_the_cache_does_not(
         build = '{load}echo "${{WHO:?}}" > baked && echo >> {tmp_path}/builds'
         command = '''{load}test "$(cat baked)" = "$WHO" && {RUN_COMMAND}'''
     """
-    options = [*on_workload(repo, toml, files), *options, "--compile-once"]
+    options = [*on_workload(repo, toml, files), *options, "--compile-once", "--build-key=k"]
     for out in ("first", "second"):
         ran = otp_bisect("run", "21", "22", *options, "--out", out)
         assert ran.status == 0, ran.err

@@ -1,10 +1,12 @@
 """Hunts on generated histories, in this process."""
 
+import json
 from dataclasses import replace
 
 from otp_bisect.bisect.experiments.hunt import hunt
 from otp_bisect.bisect.experiments.plan import Plan
 from otp_bisect.bisect.progress import Progress
+from otp_bisect.builds.command import CommandBuilder
 from otp_bisect.builds.settings import BuildSettings
 from otp_bisect.workloads.choice import WorkloadChoice
 
@@ -51,6 +53,30 @@ def cheap_plan(repo, command=RUN_COMMAND, build_command=BUILD_COMMAND, choice=No
     return replace(plan, **changes)
 
 
+def reusable(repo, command=RUN_COMMAND, build_command=BUILD_COMMAND):
+    """Changes to a plan with which a later hunt may use this one's builds and runs."""
+    folder = repo.path.parent / "workload"
+    folder.mkdir(exist_ok=True)
+    (folder / "workload.toml").write_text(f"command = {json.dumps(command)}\n")
+    build = BuildSettings(build_command=build_command, build_key="same")
+    return {"workload": WorkloadChoice(workload=str(folder)), "build": build}
+
+
 def cheap_hunt(repo, *arguments, progress=None, **changes):
     plan = cheap_plan(repo, *arguments, **changes)
     return hunt(plan, "OTP-21", "OTP-22", progress or Progress())
+
+
+def documented_from(number, factor, monkeypatch):
+    """From that commit on only the documented build works, and it multiplies the throughput."""
+    make, recipe = CommandBuilder.make, CommandBuilder.recipe
+
+    def make_either_way(self, request, tree, runtime, log):
+        make(self, request, tree, runtime, log)
+        if request.documented or (runtime.prefix / f"factor_{number}.c").exists():
+            (runtime.prefix / "factor_way.c").write_text(f"{factor}\n")
+            return replace(runtime, method="documented")
+        return replace(runtime, method="fast")
+
+    monkeypatch.setattr(CommandBuilder, "make", make_either_way)
+    monkeypatch.setattr(CommandBuilder, "recipe", lambda s, r: [recipe(s, r), r.documented])

@@ -22,6 +22,7 @@ import psutil
 from otp_bisect.host.owner import OWNER_LABEL, OWNER_VARIABLE, marked_processes, own_mark
 
 from .histories import BUILD_COMMAND, RUN_COMMAND, make_history
+from .programs import write_files
 from .real import BASE_IMAGE
 
 SIGNALS = {"Ctrl-C": signal.SIGINT, "SIGTERM": signal.SIGTERM, "SIGKILL": signal.SIGKILL}
@@ -31,6 +32,16 @@ MOMENTS = ("clone", "build", "run", "write")
 
 _HELD = ["sleep", "3601"]
 _PATIENCE = 300
+_AT_ONCE = 4
+_SERVICE = f"""
+[service]
+start = "echo up; exec sleep 600"
+ready.output = "up"
+[load]
+command = ". ./load.sh"
+interleave = {_AT_ONCE}
+"""
+_TURN = 'echo > "$OTP_BISECT_TURNS/ask"; read -r _ < "$OTP_BISECT_TURNS/go"'
 
 
 @dataclass(frozen=True)
@@ -43,12 +54,14 @@ class Strike:
 class Victim:
     """One hunt, in a folder of its own. Whatever goes wrong with it is added to `faults`."""
 
-    def __init__(self, folder, seed, engine="native", commits=32):
+    def __init__(self, folder, seed, engine="native", commits=32, interleaved=False):
         self.folder = Path(folder)
         self.faults = []
         self.landed = Counter()
         self._random = random.Random(seed)
         self._engine = engine
+        self._interleaved = interleaved
+        self._has_finished = False  # Then the next start is a new hunt.
         self._marks = []
         number = self._random.randrange(1, commits)
         self._repo = make_history(self.folder / "otp", commits, factors={number: 0.5})
@@ -66,6 +79,7 @@ class Victim:
         tickets = [self._traps / f"{strike.moment}-{number}" for number in range(passes + 1)]
         for ticket in tickets:
             ticket.mkdir()
+        (self.folder / "out/result.json").unlink(missing_ok=True)
         hunt = self._start()
         target = self._writing(hunt, passes) if strike.moment == "write" else self._held(hunt)
         for ticket in filter(Path.exists, tickets):
@@ -73,10 +87,13 @@ class Victim:
         recorded = self._recorded()
         if target is None:
             self._expect(hunt.wait(_PATIENCE) == 0, "a start failed unstruck")
+            self._expect_sound_output(strike)
             return False
         if strike.blow == CHILD_KILLED:
             target.parent().kill()
             allowed = {4}
+            if strike.moment == "build" and self._has_answer():
+                allowed = {0}  # A build that only checks the answer is a note in it.
             if strike.moment == "run" and self._goes_on(hunt, recorded):
                 hunt.terminate()
                 allowed = {0, 4, 130, -signal.SIGTERM}
@@ -120,8 +137,9 @@ class Victim:
         states = {s["state"] for s in result["subjects"] if s["role"] != "revert"}
         self._expect(states == {"measured"}, f"a commit was marked as {states}")
         if (started := self.folder / "runs-started").exists():
-            lost = len(started.read_text().splitlines()) - result["cost"]["runs"]
-            self._expect(lost <= self.landed.total(), f"{lost} runs are not in the journal")
+            lost = len(started.read_text().splitlines()) - len(self._recorded())
+            in_flight = self.landed.total() * (_AT_ONCE if self._interleaved else 1)
+            self._expect(lost <= in_flight, f"{lost} runs are not in the journal")
 
     def _start(self):
         # The runtime is wrong until it is past the trap, so a half-built one would show.
@@ -130,8 +148,12 @@ class Victim:
             f'{{ {self._trap("build")}; rm "$OTP_PREFIX/factor_unfinished.c"; }}'
         )
         run = f"{self._trap('run')}; {RUN_COMMAND}"
-        if self._engine == "native":
-            options = ["--command", f"echo >> {self.folder / 'runs-started'}; {run}"]
+        counted = f"echo >> {self.folder / 'runs-started'}; {run}"
+        if self._interleaved:
+            files = {"workload.toml": _SERVICE, "load.sh": f"{_TURN}; {counted}"}
+            options = ["--workload", write_files(self.folder / "service", files)]
+        elif self._engine == "native":
+            options = ["--command", counted]
         else:
             options = ["--command", run, "--image", BASE_IMAGE, "--base-image", BASE_IMAGE]
         argv = [
@@ -196,6 +218,9 @@ class Victim:
             time.sleep(0.02)
         return hunt.poll() is None
 
+    def _has_answer(self):
+        return (self.folder / "out/result.json").exists()
+
     def _processes(self, marks):
         owned = marked_processes(OWNER_VARIABLE)
         return [process for process, owner in owned if any(mark in owner for mark in marks)]
@@ -226,6 +251,8 @@ class Victim:
 
     def _expect_sound_output(self, when):
         log = (self.folder / "log").read_text("utf-8")
+        self._expect("Measuring afresh" not in log or self._has_finished, f"{when}: runs were lost")
+        self._has_finished = not (self.folder / "out/.hunt").exists()
         self._expect("Traceback" not in log and "internal error" not in log, f"{when}: it crashed")
         if (result := self.folder / "out/result.json").exists():
             self._expect(result.read_bytes().endswith(b"}\n"), f"{when}: result.json is cut short")

@@ -1,15 +1,12 @@
 """Whole hunts through real git and real processes, with a build and a workload made of sh."""
 
-from dataclasses import replace
-
 import pytest
 
 from otp_bisect.bisect.result import load_result
-from otp_bisect.builds.command import CommandBuilder
 from otp_bisect.host.errors import UsageError
 from otp_bisect.reports import charts, sentences
 from support.histories import EMULATOR, RUN_COMMAND, Repo, make_history
-from support.hunts import Listener, cheap_hunt
+from support.hunts import Listener, cheap_hunt, documented_from, reusable
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
@@ -28,7 +25,8 @@ def test_the_culprit_is_named_confirmed_and_reverted(tmp_path):
     assert culprit.details.subject == "Change 5"
     # Every later commit rewrites the line that the culprit changed.
     assert culprit.revert.outcome == "does-not-apply"
-    assert sentences.state(result.subjects[-1]) == "Does not apply"
+    assert [sentences.state(s) for s in result.subjects if s.role == "revert"] == ["Does not apply"]
+    assert culprit.standing == "later-revisions"
     assert result.cost.builds == len(listener.built)
     assert result.cost.runs == len(result.runs) == len(listener.ran)
     assert f"Good: OTP-21 is OTP-21.0, commit {repo.ids[0][:10]}." in listener.lines
@@ -72,13 +70,13 @@ def test_the_commit_that_was_run_for_the_parent_is_named_and_marked(tmp_path):
     repo.tag("OTP-21.0", repo.commit())
     built, parent, slow = repo.commit(), repo.commit(relevant=False), repo.commit(0.5)
     repo.tag("OTP-22.0", repo.commit())
-    result = cheap_hunt(repo)
+    result = cheap_hunt(repo, **reusable(repo))
     said = sentences.confirmation(result, result.culprits[0])
     assert f"{parent[:10]} (measured as {built[:10]}," in said
     assert f"{parent[:10]} was measured as {built[:10]}," in result.notes[0]
     assert charts._stretches(result) == [(built, slow, True)]
 
-    cheap_hunt(repo, progress=(listener := Listener()))
+    cheap_hunt(repo, progress=(listener := Listener()), **reusable(repo))
     assert listener.built == []  # What is in the cache is not announced as being built.
 
 
@@ -121,7 +119,7 @@ def test_a_right_suspect_saves_builds_and_a_wrong_one_changes_no_answer(tmp_path
     ]
     assert [result.culprits[0].candidates for result in results] == [[repo.ids[41]]] * 2
     # The ends, the suspect and its parent. Later builds only check that its loss lasts.
-    assert [subject.position for subject in results[0].subjects[:4]] == [0, 63, 41, 40]
+    assert {subject.position for subject in results[0].subjects[:4]} == {0, 63, 41, 40}
     assert all(subject.position > 41 for subject in results[0].subjects[4:])
 
 
@@ -129,21 +127,11 @@ def test_a_right_suspect_saves_builds_and_a_wrong_one_changes_no_answer(tmp_path
 def test_a_culprit_and_its_parent_are_confirmed_on_builds_made_the_same_way(tmp_path, monkeypatch):
     """From commit 3 on only the documented build works, and whatever it builds is slower."""
     repo = make_history(tmp_path / "otp", commits=8, factors={3: 1, 6: 0.5})
-    make, recipe = CommandBuilder.make, CommandBuilder.recipe
-
-    def make_either_way(self, request, tree, runtime, log):
-        make(self, request, tree, runtime, log)
-        if request.documented or (runtime.prefix / "factor_3.c").exists():
-            (runtime.prefix / "factor_way.c").write_text("0.7\n")
-            return replace(runtime, method="documented")
-        return replace(runtime, method="fast")
-
-    monkeypatch.setattr(CommandBuilder, "make", make_either_way)
-    monkeypatch.setattr(CommandBuilder, "recipe", lambda s, r: [recipe(s, r), r.documented])
-    result = cheap_hunt(repo)
+    documented_from(3, 0.7, monkeypatch)
+    result = cheap_hunt(repo, **reusable(repo))
     assert [culprit.candidates for culprit in result.culprits] == [[repo.ids[6]]]
     assert result.overall.ratio == pytest.approx(0.5)
-    assert cheap_hunt(repo).cost.runs == result.cost.runs
+    assert cheap_hunt(repo, **reusable(repo)).runs == result.runs
 
 
 def test_a_spent_budget_blames_nobody(tmp_path):

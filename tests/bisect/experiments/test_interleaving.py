@@ -12,7 +12,7 @@ from otp_bisect.bisect.experiments.sides import dealt
 from otp_bisect.bisect.progress import Progress
 from otp_bisect.workloads.choice import WorkloadChoice
 from support.histories import RUN_COMMAND, make_history
-from support.hunts import Listener, cheap_plan
+from support.hunts import Listener, cheap_plan, reusable
 from support.programs import write_files
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
@@ -36,7 +36,8 @@ def repo(tmp_path):
 def plan_for(repo, *lines):
     script = "\n".join([TURN, 'PATH="$OTP_PREFIX/bin:$PATH"', *lines, RUN_COMMAND])
     folder = write_files(repo.path.parent / "service", {"workload.toml": TOML, "load.sh": script})
-    return cheap_plan(repo, workload=WorkloadChoice(workload=str(folder)))
+    build = reusable(repo)["build"]
+    return cheap_plan(repo, workload=WorkloadChoice(workload=str(folder)), build=build)
 
 
 @given(st.lists(st.sampled_from("abcde"), max_size=20), st.integers(2, 8))

@@ -15,7 +15,7 @@ from otp_bisect.host import locks
 from otp_bisect.host.errors import EnvironmentFault, UsageError
 from otp_bisect.workloads.sample import WorkloadFailed, WorkloadTimedOut
 from support.histories import BUILD_COMMAND, RUN_COMMAND, make_history
-from support.hunts import Listener, cheap_hunt, cheap_plan
+from support.hunts import Listener, cheap_hunt, cheap_plan, reusable
 from support.real import BASE_IMAGE
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
@@ -37,12 +37,12 @@ def interrupting_after(runs):
 @pytest.mark.real
 def test_an_interrupted_hunt_carries_on_and_a_finished_one_measures_nothing(repo):
     with pytest.raises(KeyboardInterrupt):
-        cheap_hunt(repo, progress=interrupting_after(13))
+        cheap_hunt(repo, progress=interrupting_after(13), **reusable(repo))
     second, third = Listener(), Listener()
-    result = cheap_hunt(repo, progress=second)
+    result = cheap_hunt(repo, progress=second, **reusable(repo))
     assert result.culprits[0].candidates == [repo.ids[3]]
     assert result.cost.runs == 13 + len(second.ran)
-    again = cheap_hunt(repo, progress=third)
+    again = cheap_hunt(repo, progress=third, **reusable(repo))
     assert (third.ran, again.runs, again.culprits) == ([], result.runs, result.culprits)
     assert again.cost.builds == result.cost.builds
 
@@ -52,7 +52,7 @@ def test_an_interrupted_hunt_carries_on_and_a_finished_one_measures_nothing(repo
 def test_other_conditions_never_share_samples_and_lose_none(repo, monkeypatch, condition):
     def start(**changes):
         listener = Listener()
-        with open_lab(cheap_plan(repo, **changes), listener) as lab:
+        with open_lab(cheap_plan(repo, **reusable(repo, **changes)), listener) as lab:
             sides = [lab.side("21"), lab.side("22")]
             lab.require(sides)
             lab.measure(sides)

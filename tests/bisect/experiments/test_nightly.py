@@ -8,7 +8,7 @@ from otp_bisect.bisect.experiments.lab import Lab
 from otp_bisect.bisect.experiments.nightly_state import held_state, load_state
 from otp_bisect.host.errors import UsageError
 from support.commands import on, otp_bisect, result_in  # noqa: F401
-from support.histories import RUN_COMMAND, make_history
+from support.histories import EMULATOR, RUN_COMMAND, make_history
 
 # ruff: noqa: F811
 SAMPLE = Path(__file__).with_name("nightly_state_1.json")
@@ -81,6 +81,32 @@ def test_small_losses_add_up_against_a_baseline_that_stays(night, repo):
 
 
 @pytest.mark.real
+@pytest.mark.parametrize("order", ["revert first", "loss first", "mended elsewhere"])
+def test_a_mended_culprit_gives_way_to_a_new_one_of_the_same_size(night, repo, order):
+    first = repo.commit(factor=0.5)
+    assert night("--baseline", "OTP-22") == ("regression", 1, [first])
+    revert, loss = {"files": {f"{EMULATOR}/factor_3.c": None}, "relevant": False}, {"factor": 0.5}
+    commits = {
+        "revert first": [revert, loss],
+        "loss first": [loss, revert],
+        "mended elsewhere": [{"factor": 2}, loss],
+    }[order]
+    second = repo.add([{}, *commits, {}])[1 + commits.index(loss)]
+    options = ["--revert-test"] if order == "mended elsewhere" else []
+    assert night(*options) == ("regression", 1, [second])
+    assert night() == ("known", 1, [second])
+
+
+@pytest.mark.real
+def test_a_night_that_fails_leaves_no_passing_report(night, otp_bisect, repo):
+    night(reports=True)
+    assert otp_bisect("nightly", "no-such-branch", *on(repo), "--out=out").status == 2
+    assert "<error " in Path("out/junit.xml").read_text()
+    assert not Path("out/summary.md").exists()
+    assert result_in("out/previous")["verdict"] == "no-regression"
+
+
+@pytest.mark.real
 def test_a_gain_does_not_hide_a_later_loss(night, repo):
     repo.commit(factor=2)
     assert night("--baseline", "OTP-21") == ("no-regression", 0, [])
@@ -120,7 +146,8 @@ def test_a_night_cut_short_is_carried_on_by_another_runner(night, repo, monkeypa
     assert night() == ("regression", 1, [culprit])
     tried = {s["revision"] for s in night.result["subjects"] if s["role"] == "candidate"}
     edge = repo.ids[repo.ids.index(remaining[0]) - 1]
-    assert tried <= {edge, *remaining}
+    later = repo.ids[repo.ids.index(culprit) :]  # These only check that the loss lasts.
+    assert tried <= {edge, *remaining, *later}
 
 
 @pytest.mark.real
