@@ -15,16 +15,48 @@ my $program = @sources == 1 ? slurp($sources[0]) : undef;
 my ($output) = "@ARGV" =~ /(?:^| )-o (conftest(?:\.o)?)(?: |$)/;
 $output //= 'conftest.o' if grep { $_ eq '-c' } @ARGV;
 
-# The key covers the arguments and the program, so they must be all that the answer depends on.
-my $reads_more = grep { /^-(M|fprofile|save-temps|include)|conftest(?!(\.c|\.cpp|\.o)?$)|\.[oa]$/
-                        && $_ ne ($output // '') } @ARGV;
-my $reads_tree = ($program // '') =~ /#\s*include\s*"/;
-for my $folder (map { /^-[IL](.+)/ ? $1 : () } @ARGV) {
-    $reads_tree ||= -e "$folder/$_" && $folder !~ m{^/(usr|ssl)\b}
-        for ($program // '') =~ /#\s*include\s*<([^>]+)>/g;
+# The key covers the arguments and the program, and the cache's name covers the toolchain. So the
+# compiler is asked whenever it might read anything else, and an unknown argument is such a case.
+my $TOOLCHAIN = qr{^(/usr(/local)?/include(/.*)?|(/usr(/local)?)?/lib(64)?/?)$};
+my $FOLDER_OPTION = qr/-I|-L|-isystem|-iquote|-idirafter/;
+my $PLAIN_OPTION = qr/^-(?: [cEw] | [DU].+ | O\w* | g\d? | l[\w.+-]+ | std=\S+ | W(?![alp],)[\w=+-]*
+    | [fm](?!.*(?:profile|plugin|coverage|dump|list))[\w+-]+(?:=[\w+,-]+)?
+    | Wl(?:,-z,[\w=-]+|,--?(?:as-needed|no-[\w-]+|export-dynamic|B(?:static|dynamic|symbolic)))+
+    | pedantic | pthread | rdynamic | shared | static | (?:no-)?pie )$/x;
+
+sub adds_nothing {
+    my ($folder) = @_;
+    return 0 if $folder =~ m{^=|^\$|\.\.};
+    return 1 if $folder =~ $TOOLCHAIN || $ENV{SSL} && index("$folder/", "$ENV{SSL}/") == 0;
+    return 1 if length $folder && !-e $folder;
+    opendir(my $entries, $folder) or return 0;
+    return !grep { !/^\.\.?$/ } readdir $entries;
 }
+
+sub arguments_read_more {
+    my @words = @ARGV;
+    while (defined(my $word = shift @words)) {
+        if ($word =~ /^$FOLDER_OPTION(.*)/s) {
+            return 1 if !adds_nothing(length $1 ? "$1" : shift(@words) // '');
+        } elsif ($word eq '-o') {
+            return 1 if !$output || shift(@words) ne $output;
+        } elsif ($word ne $sources[0] && $word !~ $PLAIN_OPTION) {
+            return 1;
+        }
+    }
+    my @paths = grep { length } @ENV{qw(CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH)};
+    return grep { !adds_nothing($_) } map { split /:/, $_, -1 } @paths;
+}
+
+# Only <name> is sure to be looked up in those folders and nowhere else.
+sub program_reads_more {
+    my $directive = qr/\#\s*(?:include(?:_next)?|import|embed)\b|__has_include\w*\s*\(/;
+    return $program =~ m{$directive(?!\s*<(?!/|[^>]*\.\.))|\.incbin|\.include\b};
+}
+
 exec $name, @ARGV
-    if !defined $program || $reads_more || $reads_tree || !($output || grep { $_ eq '-E' } @ARGV);
+    if !defined $program || !($output || grep { $_ eq '-E' } @ARGV)
+       || arguments_read_more() || program_reads_more();
 
 # Every program starts with all of configure's findings so far. Those that it never names, and
 # that no system header reads, would only turn one new finding into a miss for all later tests.
