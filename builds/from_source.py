@@ -106,14 +106,14 @@ class SourceBuilder(GitBuilder):
                 **self._tool_variables(),
             }
             options, crypto = self.toolchain.configure_options, "crypto" in extra
-            self._run("fast.sh", name, workspace.tree, runtime, log, env, options, crypto)
+            self._run("fast.sh", order, workspace.tree, runtime, log, env, options, crypto)
             workspace.keep()
 
-    def _build_documented(
-        self, name: str, tree: str, applications: inputs.Applications, runtime: Runtime, log: Path
-    ) -> None:
+    def _build_documented(self, order: _Order, runtime: Runtime, log: Path) -> None:
+        tree, applications = order.tree, order.applications
         with scratch("source") as folder:
-            self.source.export(tree, folder)
+            needed = inputs.documented_files(self.source.drafts, tree)
+            self.source.export(tree, folder, needed.__contains__)
             write_header_list(folder, inputs.tree_files(self.source.drafts, tree))
             # Asked for by name, it is OTP's build and nothing else; as a fallback it has ccache.
             env = {"LAYERS": ""} if self.settings.builder == "documented" else {}

@@ -5,6 +5,7 @@ A path counts unless it is known not to.
 
 import hashlib
 import os
+import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
@@ -20,7 +21,14 @@ CORE = frozenset({"compiler", "erl_interface", "kernel", "parsetools", "sasl", "
 _READ_BY_THE_CORE = frozenset(
     {"lib/hipe/main/hipe.hrl.src", "lib/hipe/vsn.mk", "lib/stdlib/examples/erl_id_trans.erl"}
 )
+# These headers are compiled into other applications, even when their own is not built.
+_BORROWED_HEADERS = {
+    "lib/et/include/": {"megaco", "observer"},
+    "lib/wx/include/": {"debugger", "dialyzer", "et", "observer", "reltool"},
+}
 
+_LINK = "120000"  # The mode that git gives a symbolic link.
+_TESTS = re.compile(r"(erts|erts/emulator|erts/epmd|erts/lib_src/yielding_c_fun|lib/[^/]+)/test/")
 _DOCS_AND_TESTS = re.compile(
     r"""
       (system|HOWTO|LICENSES|FILE-HEADERS|\.github|\.devcontainer)/
@@ -47,6 +55,23 @@ def is_exported(path: str, applications: Applications) -> bool:
     if _READ_BY_THE_COMPILER.match(path):
         return _is_wanted(path, applications)
     return is_relevant(path, applications)
+
+
+def documented_files(git: Git, tree: str) -> set[str]:
+    """What the documented build reads. A partial clone may lack the large files among the tests."""
+    listing = tree_files(git, tree)
+    # configure fills in templates wherever they are.
+    needed = {path for path in listing if not _TESTS.match(path) or path.endswith(".in")}
+    # `make release` follows links from the examples into the tests.
+    links = [path for path in needed if listing[path].startswith(_LINK)]
+    while links:
+        link = links.pop()
+        text = os.fsdecode(git.run("cat-file", "blob", listing[link].split()[1]).output)
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(link), text))
+        reached = {path for path in listing if f"{path}/".startswith(f"{target}/")} - needed
+        links += [path for path in reached if listing[path].startswith(_LINK)]
+        needed |= reached
+    return needed
 
 
 def application_of(path: str) -> str | None:
@@ -84,7 +109,12 @@ def tree_files(git: Git, tree: str) -> dict[str, str]:
 
 def _is_wanted(path: str, applications: Applications) -> bool:
     application = application_of(path)
-    return applications is None or application is None or application in CORE | applications
+    if applications is None or application is None or application in CORE | applications:
+        return True
+    return any(
+        path.startswith(folder) and borrowers & applications
+        for folder, borrowers in _BORROWED_HEADERS.items()
+    )
 
 
 def _weight(path: str, item: str) -> int:

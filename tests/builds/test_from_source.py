@@ -70,7 +70,12 @@ def test_what_the_fast_build_cannot_make_is_built_the_documented_way(tmp_path):
     # Only the fast build leaves ssl's source out.
     reaching = append('#include "../../../lib/ssl/src/empty.h"')
     edits = {"erts/emulator/beam/erl_debug.c": reaching, "lib/ssl/src/empty.h": append("")}
-    runtime = build(repository, repository.commit("Reach out", edits, repository.root))
+    large = "lib/stdlib/test/large_file"
+    commit = repository.commit("Reach out", {**edits, large: append("Lost.")}, repository.root)
+    # As in a partial clone whose remote is out of reach.
+    blob = repository.git.text("rev-parse", f"{commit}:{large}")
+    (repository.path / "objects" / blob[:2] / blob[2:]).unlink()
+    runtime = build(repository, commit)
     assert runtime.method == "documented"
     assert "The fast build failed" in runtime.notes[0]
     assert evaluate(runtime, "erlang:system_info(otp_release)") == '"23"'

@@ -3,7 +3,15 @@ import random
 import pytest
 
 from otp_bisect.builds.applications import in_build_order, with_dependencies
-from otp_bisect.builds.inputs import identities, is_exported, is_relevant, tree_files
+from otp_bisect.builds.inputs import (
+    documented_files,
+    identities,
+    is_exported,
+    is_relevant,
+    tree_files,
+)
+from otp_bisect.builds.source import open_source
+from otp_bisect.host.process import run
 
 ROUTER = frozenset({"kernel", "stdlib"})
 
@@ -35,6 +43,38 @@ def test_documentation_that_the_compiler_reads_is_exported_but_makes_no_new_runt
     path = "lib/stdlib/doc/src/re.md"
     assert is_exported(path, ROUTER)
     assert not is_relevant(path, ROUTER)
+
+
+@pytest.mark.parametrize(
+    ("path", "application", "relevant"),
+    [
+        ("lib/wx/include/wx.hrl", "debugger", True),
+        ("lib/et/include/et.hrl", "megaco", True),
+        ("lib/wx/src/wx.app.src", "debugger", False),
+        ("lib/wx/include/wx.hrl", "ssl", False),
+    ],
+)
+def test_borrowed_headers_count_for_those_who_include_them(path, application, relevant):
+    wanted = frozenset({application})
+    assert is_relevant(path, wanted) == is_exported(path, wanted) == relevant
+
+
+def test_the_documented_builds_files_come_out_of_a_clone_without_large_tests(repo, tmp_path):
+    needed = {"lib/inets/doc/Makefile": "all:", "lib/inets/test/data/cert.pem": "certificate"}
+    repo.commit({**needed, "lib/inets/test/data/large": "x" * 5000})
+    link = "lib/inets/examples/cert.pem"
+    (repo.path / link).parent.mkdir()
+    (repo.path / link).symlink_to("../test/data/cert.pem")
+    commit = repo.commit({})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    clone = tmp_path / "partial.git"
+    run(["git", "clone", "--bare", "--filter=blob:limit=1k", repo.path.as_uri(), clone])
+    repo.path.rename(tmp_path / "out of reach")
+    source = open_source(str(clone))
+    files = documented_files(source.drafts, commit)
+    assert files == {*needed, link}
+    source.export(commit, tmp_path / "tree", files.__contains__)
+    assert (tmp_path / "tree" / link).read_text() == "certificate"
 
 
 def test_identities_are_equal_exactly_when_the_relevant_files_are(repo):
