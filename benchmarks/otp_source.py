@@ -19,6 +19,7 @@ CHECKSUMS = {
     "23.2.6": "e6e513922e26d08026b6b25906881b45fde33085b6dfc89f6cbbb315fd4fc51c",
     "25.2.3": "65c77675af31235d19ee7888fb2a9d858759b1089ba33126344697be7600d271",
     "27.3.4.1": "0834643ef1e17886d5e334a39527d8429bcf50613b86d59d4757466f32984b7e",
+    "29.1.1": "b711f4e9dff76c51aded2574322a18129033594c5244a3710b2b00d9cb0ff348",
 }
 # Debian leaves these out, and `make release` wants them.
 _OMITTED = ("jquery-latest.js", "jquery.tablesorter.min.js")

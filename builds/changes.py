@@ -9,11 +9,11 @@ from .inputs import application_of
 
 Files = Mapping[str, str]  # Path to mode and blob id.
 
-# The modules of stdlib that the compiler runs on every file.
+# The modules of stdlib that are part of the compiler.
 FRONT_END = (
     "epp", "erl_anno", "erl_bits", "erl_eval", "erl_expand_records", "erl_features",
-    "erl_internal", "erl_lint", "erl_parse", "erl_scan", "eval_bits", "ms_transform",
-    "otp_internal",
+    "erl_internal", "erl_lint", "erl_parse", "erl_scan", "eval_bits", "graph",
+    "ms_transform", "otp_internal",
 )  # fmt: skip
 
 _NOT_READ_BY_CONFIGURE = re.compile(

@@ -34,6 +34,7 @@ _IDLE_MAKEFILE = b"%: ;\n"
 # The fast build replaces these with what it compiles.
 _OVERWRITTEN = ("bootstrap/", "erts/preloaded/ebin/")
 _INCLUDED_SOURCE = re.compile(rb'include\s*\(?"(?:[^"\n]*/)?([^"/\n]+\.(?:c|cpp|erl))"')
+_MAKEFILE = re.compile(r"/Makefile(\.in)?$|\.mk(\.in)?$")
 
 
 class _State(Model):
@@ -97,6 +98,7 @@ class Workspace:
         kept = {*self._files, *(path.removeprefix("./") for path in configured), ".configured"}
         objects = {f"{Path(path).stem}.o" for path in self.work.c_files}
         beams = {path.replace("/src/", "/ebin/")[:-3] + "beam" for path in self.work.modules}
+        emptied = set()
         for path in self._state.products:
             if path in stale or path in beams or path.rpartition("/")[2] in objects:
                 (self.tree / path).unlink()
@@ -104,17 +106,24 @@ class Workspace:
                 anew = self.work.libraries if changes.is_in_libraries(path) else self.work.emulator
                 if anew:
                     (self.tree / path).unlink()
+                    emptied.add((self.tree / path).parent)
+        # A folder can be a target of make, which takes it for finished even when it is empty.
+        for folder in emptied:
+            with suppress(OSError):  # It still holds something.
+                while f"{folder.relative_to(self.tree)}/" not in kept:
+                    folder.rmdir()
+                    folder = folder.parent
 
     def _included_names(self) -> frozenset[str]:
-        """Makefiles count too: what they name, they may feed to a generator."""
+        """Makefiles count too: what they name, they may copy or feed to a generator."""
         known = self._state.files if self._state and not self.work.configure else {}
         names = set(self._state.included) if self._state and known else set()
         for path, blob in self._files.items():
-            if known.get(path) == blob or not path.startswith(("erts/emulator/", "lib/")):
+            if known.get(path) == blob or not path.startswith(("erts/", "lib/")):
                 continue
             if path.endswith((".c", ".h", ".cpp", ".hpp", ".erl", ".hrl", ".tab")):
                 names.update(map(os.fsdecode, _INCLUDED_SOURCE.findall(self._read(path))))
-            elif path == "erts/emulator/Makefile.in":
+            elif _MAKEFILE.search(path):
                 names.update(map(os.fsdecode, re.findall(rb"\w+\.c(?:pp)?\b", self._read(path))))
         return frozenset(names)
 

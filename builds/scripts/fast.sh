@@ -58,14 +58,20 @@ compile_ahead() {
   ERL_TOP=$TOOLS/ahead
   mkdir "$ERL_TOP"
   cp -r --parents .headers erts/autoconf lib/erl_interface make "$ERL_TOP"
+  ln -s "$PWD/erts/emulator" "$ERL_TOP/erts"
   use_ccache
-  nice -n 19 make -C "$ERL_TOP/lib/erl_interface/src" opt
+  make_erl_interface
+}
+
+# In OTP 29, the rule that lists its dependencies also copies the emulator's MD5 code.
+make_erl_interface() {
+  ERTS_SKIP_DEPEND= nice -n 19 make -C "$ERL_TOP/lib/erl_interface/src" opt
 }
 
 emulator() {
   local -x MAKEFLAGS=${MAKEFLAGS/-j$JOBS/-j$((JOBS + 1))} # One is often waiting for the disk.
   # Its many small files fill the gaps that the emulator's few large ones leave.
-  [ -f lib/erl_interface/SKIP ] || nice -n 19 make -C lib/erl_interface opt &
+  [ -f lib/erl_interface/SKIP ] || make_erl_interface &
   use_trimming
   # Left for last, PCRE's largest file would keep one core busy and the others waiting.
   make_after '$(PCRE_GENINC)' generate

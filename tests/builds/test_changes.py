@@ -21,6 +21,7 @@ def steps(path, old="1", new="2", others=(), stands_alone=True):
         ("lib/erl_interface/src/misc/ei_malloc.c", ["emulator"]),
         ("lib/stdlib/src/lists.erl", ["modules"]),
         ("lib/stdlib/src/erl_lint.erl", ["libraries"]),
+        ("lib/stdlib/src/graph.erl", ["libraries"]),
         ("lib/stdlib/src/ms_transform.erl", ["libraries"]),
         ("lib/stdlib/src/erl_parse.yrl", ["libraries"]),
         ("lib/kernel/include/file.hrl", ["libraries"]),

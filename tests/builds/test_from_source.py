@@ -26,7 +26,7 @@ def evaluate(runtime, expression):
     return run([runtime.bin / "erl", "-noshell", "-eval", program]).text
 
 
-@pytest.mark.parametrize("version", ["23.2.6", "27.3.4.1"])
+@pytest.mark.parametrize("version", ["23.2.6", "27.3.4.1", "29.1.1"])
 def test_ssl_comes_with_its_dependencies(tmp_path, version):
     repository = Repository(tmp_path / "otp.git", version)
     runtime = build(repository, repository.root, needs=Needs(frozenset({"ssl"})))
@@ -34,6 +34,17 @@ def test_ssl_comes_with_its_dependencies(tmp_path, version):
     assert evaluate(runtime, "ssl:start()") == "ok"
     assert evaluate(runtime, 'hd(binary_to_list(crypto:hash(sha256, "")))') == "227"
     assert list(runtime.prefix.glob("lib/erl_interface-*/lib/libei.a"))
+
+
+@pytest.mark.parametrize("version", ["23.2.6", "29.1.1"])
+def test_applications_that_include_the_headers_of_wx_and_et(tmp_path, version):
+    repository = Repository(tmp_path / "otp.git", version)
+    wanted = frozenset({"debugger", "dialyzer", "megaco", "observer", "reltool"})
+    runtime = build(repository, repository.root, note=pytest.fail, needs=Needs(wanted))
+    assert runtime.method == "fast"
+    modules = "[dbg_wx_win, dialyzer, megaco_filter, observer_wx, reltool_sys_win, wx, et]"
+    found = evaluate(runtime, f"[M || M <- {modules}, code:which(M) =:= non_existing]")
+    assert found == "[wx,et]"
 
 
 def test_sasl_is_optimised_only_for_a_workload_that_needs_it(tmp_path):
