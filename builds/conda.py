@@ -71,7 +71,8 @@ class CondaBuilder:
         return []
 
     def describe(self) -> dict[str, str]:
-        return {"runtimes": "conda-forge's releases", "image": self._image or "none"}
+        image = images.describe(self._engine, self._image) if self._image else "none"
+        return {"runtimes": "conda-forge's releases", "image": image}
 
     @cached_property
     def _image(self) -> str | None:

@@ -1,5 +1,6 @@
 """The container images that we build from the Dockerfile, or are given."""
 
+import re
 from pathlib import Path
 
 from ..host import locks
@@ -8,6 +9,7 @@ from ..host.errors import EnvironmentFault, UsageError
 from ..host.folders import cache_folder, scratch
 from ..host.machine import architecture
 from ..host.process import Process, last_lines, run
+from . import contents
 from .keys import cache_key
 from .settings import BuildSettings
 
@@ -31,6 +33,13 @@ def toolchain_image(engine: Engine, settings: BuildSettings) -> str | None:
 
 def probe_image(engine: Engine, settings: BuildSettings) -> str | None:
     return _built(engine, settings, "probes") if isinstance(engine, ContainerEngine) else None
+
+
+def describe(engine: Engine, image: str) -> str:
+    """Equal for images that hold the same. The tags of ours follow the ID of their base."""
+    assert isinstance(engine, ContainerEngine)
+    name = re.sub(r"^(otp-bisect-toolchain):[0-9a-f]{12}$", r"\1", image)
+    return f"{name} (contents {contents.of_image(engine, image)[:12]})"
 
 
 def _given(engine: ContainerEngine, image: str) -> str:

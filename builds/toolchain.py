@@ -16,7 +16,7 @@ from ..host.errors import UsageError
 from ..host.folders import cache_folder, cache_root, scratch
 from ..host.machine import cores
 from ..host.process import run
-from . import cache, images
+from . import cache, contents, images
 from .keys import cache_key
 from .settings import BuildSettings
 
@@ -24,9 +24,9 @@ SCRIPTS = Path(__file__).parent / "scripts"
 # The one OpenSSL that every OTP from 21.0 on can use. Two in one hunt would look like a step.
 OPENSSL = "1.1.1w"
 
-_HOST_VARIABLES = ("CC", "CPATH", "CPPFLAGS", "CXX", "LDFLAGS", "LIBRARY_PATH", "LIBS")
 _SYSTEM_HEADERS = Path("/usr/include")
 _VERSIONS = "for tool in '${CC:-gcc}' ld ldd; do eval $tool --version 2>&1 | head -n 1; done"
+_AUTOCONFS = "for tool in autoconf autoconf2.69; do $tool --version 2> /dev/null | head -n 1; done"
 
 
 class Toolchain:
@@ -53,22 +53,26 @@ class Toolchain:
     def _system(self) -> str:
         """Changes with the compilers and the system's libraries."""
         if isinstance(self._engine, ContainerEngine) and self.image:
-            return cache_key(self._engine.image_id(self.image))
-        # Installing a library's headers changes what configure finds.
-        headers = _SYSTEM_HEADERS.stat().st_mtime_ns if _SYSTEM_HEADERS.exists() else 0
-        inherited = {name: os.environ.get(name) for name in _HOST_VARIABLES}
-        return cache_key(self.versions, inherited, headers)
+            return contents.of_image(self._engine, self.image)
+        return cache_key(self.versions, contents.of_host(self.cflags, self.configure_options))
 
     @cached_property
     def versions(self) -> list[str]:
         """Of the C compiler, the linker and the C library."""
+        return self._ask(_VERSIONS)[-3:]
+
+    @cached_property
+    def autoconf_versions(self) -> set[str]:
+        return {line.rpartition(" ")[2] for line in self._ask(_AUTOCONFS)}
+
+    def _ask(self, script: str) -> list[str]:
         if not self._engine.isolated:
-            return run(["sh", "-c", _VERSIONS]).text.splitlines()
+            return run(["sh", "-c", script]).text.splitlines()
         with scratch("versions") as folder:
-            job = Job(["sh", "-c", _VERSIONS], Path("/"), image=self.image)
+            job = Job(["sh", "-c", script], Path("/"), image=self.image)
             with self._engine.start(job, folder / "log") as asked:
                 asked.wait(120)
-                return asked.output().splitlines()[-3:]
+                return asked.output().splitlines()
 
     @property
     def cflags(self) -> str:
@@ -89,8 +93,12 @@ class Toolchain:
         return not any(re.match(r"--with(out)?-ssl(=|$)", o) for o in self.configure_options)
 
     def describe(self) -> dict[str, str]:
+        if self.image:
+            image = images.describe(self._engine, self.image)
+        else:
+            image = f"none (the host's tools, contents {self._system[:12]})"
         return {
-            "image": self.image or "none",
+            "image": image,
             **dict(zip(("C compiler", "linker", "C library"), self.versions, strict=False)),
             "CFLAGS": self.cflags,
             "configure options": shlex.join(self.configure_options),
