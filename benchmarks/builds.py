@@ -35,7 +35,7 @@ COMPILER = "lib/compiler/src/v3_core.erl"
 
 def rows(version: str) -> list[tuple[str, str, dict[str, Edit]]]:
     """Each commit follows the one before, with the share of the documented time it may take."""
-    configure = "erts/configure.in" if version == "23.2.6" else "erts/configure"
+    configure = "erts/configure.in" if version == "23.2.6" else "erts/configure.ac"
     most_steps = {
         configure: add_configure_check("pipe2"),
         HEADER: add_definition("erts_first"),

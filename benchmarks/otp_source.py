@@ -102,15 +102,8 @@ def add_function(name: str, body: str = "ok") -> Edit:
 
 
 def add_configure_check(function: str) -> Edit:
-    """For configure's input, or for the script itself where that is checked in."""
-
-    def edit(old: str) -> str:
-        if old.startswith("#!"):
-            line = f'printf "%s\\n" "#define HAVE_{function.upper()} 1" >>confdefs.h\n'
-            return re.sub(r'(?m)^ac_fn_c_check_func "', lambda m: line + m[0], old, count=1)
-        return re.sub(r"(?m)^AC_CHECK_FUNCS", rf"AC_CHECK_FUNCS([{function}])\n\g<0>", old, count=1)
-
-    return edit
+    check = rf"AC_CHECK_FUNCS([{function}])\n\g<0>"
+    return lambda old: re.sub(r"(?m)^AC_CHECK_FUNCS", check, old, count=1)
 
 
 def _imported(version: str) -> Path:

@@ -112,6 +112,30 @@ def install_package(name: str, version: str) -> Runtime:
     return store.obtain(key, make)
 
 
+def install_alone(name: str, version: str, written_prefix: str) -> Runtime:
+    """A package without its dependencies. Its scripts name `written_prefix` as their home."""
+    key = cache_key("conda", name, version, written_prefix)
+
+    async def install(prefix: Path) -> None:
+        subdirs = [rattler.Subdir.current(), rattler.Subdir("noarch")]
+        found = await _gateway().query([_CHANNEL], subdirs, [f"{name} =={version}"], False)
+        if not (records := [record for records in found for record in records]):
+            raise LookupError(f"{_CHANNEL} has no {name} {version}")
+        await rattler.install(
+            [max(records, key=lambda record: record.build_number)],
+            prefix,
+            cache_dir=_downloads(),
+            show_progress=False,
+            alternative_target_prefix=written_prefix,
+        )
+
+    def make(prefix: Path, _log: Path) -> Runtime:
+        _complete(install(prefix), f"install {name} {version}")
+        return Runtime(key, prefix, "prebuilt", version)
+
+    return store.obtain(key, make)
+
+
 def _downloads() -> Path:
     return cache_folder("conda", "downloads")
 

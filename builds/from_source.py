@@ -2,13 +2,13 @@
 
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..host.engine import Engine, Job
 from ..host.errors import EnvironmentFault, TimedOut
 from ..host.folders import scratch
-from . import changes, inputs
+from . import autoconf, changes, inputs
 from .applications import in_build_order, with_dependencies
 from .failures import build_failure
 from .git_builder import GitBuilder
@@ -22,6 +22,16 @@ from .workspace import claim_workspace, write_header_list
 _SMOKE_TEST = "[{ok, _} = application:ensure_all_started(A) || A <- [compiler{crypto}]], halt()."
 
 
+@dataclass(frozen=True)
+class _Order:
+    """One tree to build."""
+
+    name: str
+    tree: str
+    applications: inputs.Applications
+    autoconf_version: str | None
+
+
 class SourceBuilder(GitBuilder):
     expected_seconds = 110.0
     remembers_failures = True
@@ -33,10 +43,15 @@ class SourceBuilder(GitBuilder):
         self._note = note
         self.toolchain = Toolchain(settings, engine)
         self._openssl: Path | None = None
+        self._autoconf_packages: dict[str | None, Path] = {}
+        for patch in settings.patches:
+            autoconf.check_patch(patch)
         # A host can be mended in ways that no key would notice.
         self.remembers_failures = engine.isolated
 
     def build(self, request: Request) -> Runtime:
+        for patch in request.patches:
+            autoconf.check_patch(patch)
         # Before the build takes its share of the machine, since installing takes its own.
         applications = self.applications_of(request)
         wants_crypto = applications is None or "crypto" in applications
@@ -44,6 +59,9 @@ class SourceBuilder(GitBuilder):
             from .conda import install_package
 
             self._openssl = install_package("openssl", OPENSSL).prefix
+        version = autoconf.wanted_version(self.source.drafts, request.revision)
+        if version and version not in self.toolchain.autoconf_versions:
+            self._autoconf_packages[version] = autoconf.install(version)
         return super().build(request)
 
     def warnings(self) -> list[str]:
@@ -66,11 +84,12 @@ class SourceBuilder(GitBuilder):
 
     def make(self, request: Request, tree: str, runtime: Runtime, log: Path) -> Runtime:
         runtime = replace(runtime, method="fast", image=self.toolchain.image)
-        applications = self.applications_of(request)
         name = request.revision[:10]
+        version = autoconf.wanted_version(self.source.drafts, request.revision)
+        order = _Order(name, tree, self.applications_of(request), version)
         if not self._is_documented(request):
             try:
-                self._build_fast(name, tree, applications, runtime, log)
+                self._build_fast(order, runtime, log)
                 return runtime
             except Unbuildable as failure:
                 kept = log.rename(log.with_name("fast-build.log"))
@@ -78,12 +97,11 @@ class SourceBuilder(GitBuilder):
                 note = f"The fast build failed ({first}); see {kept}."
                 self._note(f"{note} Trying OTP's documented build of {name}, which takes longer.")
                 runtime = replace(runtime, notes=(note,))
-        self._build_documented(name, tree, applications, runtime, log)
+        self._build_documented(order, runtime, log)
         return replace(runtime, method="documented")
 
-    def _build_fast(
-        self, name: str, tree: str, applications: inputs.Applications, runtime: Runtime, log: Path
-    ) -> None:
+    def _build_fast(self, order: _Order, runtime: Runtime, log: Path) -> None:
+        tree, applications = order.tree, order.applications
         listing = inputs.tree_files(self.source.drafts, tree)
         files = {p: blob for p, blob in listing.items() if inputs.is_exported(p, applications)}
         present = {inputs.application_of(path) for path in files if path.endswith(".app.src")}
@@ -123,12 +141,12 @@ class SourceBuilder(GitBuilder):
                 # It builds every application, and an old crypto fails on the system's OpenSSL 3.
                 options = [o for o in options if not o.startswith("--with-ssl-")]
                 options.append("--without-ssl")
-            self._run("documented.sh", name, folder, runtime, log, env, options, crypto)
+            self._run("documented.sh", order, folder, runtime, log, env, options, crypto)
 
     def _run(
         self,
         script: str,
-        name: str,
+        order: _Order,
         tree: Path,
         runtime: Runtime,
         log: Path,
@@ -139,10 +157,14 @@ class SourceBuilder(GitBuilder):
         openssl = self._openssl if crypto else None
         shutil.rmtree(runtime.prefix)
         runtime.prefix.mkdir()
-        status = self.toolchain.run_script(script, tree, runtime.prefix, log, env, options, openssl)
+        env = {**env, "WANTED_AUTOCONF": order.autoconf_version or ""}
+        package = self._autoconf_packages.get(order.autoconf_version)
+        status = self.toolchain.run_script(
+            script, tree, runtime.prefix, log, env, options, openssl, package
+        )
         if status:
-            raise build_failure(name, status, log)
-        self._try_out(name, runtime, log, crypto and "--without-ssl" not in options)
+            raise build_failure(order.name, status, log)
+        self._try_out(order.name, runtime, log, crypto and "--without-ssl" not in options)
 
     def _try_out(self, name: str, runtime: Runtime, log: Path, crypto: bool) -> None:
         test = _SMOKE_TEST.replace("{crypto}", ", crypto" if crypto else "")

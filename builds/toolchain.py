@@ -16,7 +16,7 @@ from ..host.errors import UsageError
 from ..host.folders import cache_folder, cache_root, scratch
 from ..host.machine import cores
 from ..host.process import run
-from . import cache, contents, images
+from . import autoconf, cache, contents, images
 from .keys import cache_key
 from .settings import BuildSettings
 
@@ -132,8 +132,11 @@ class Toolchain:
         env: Mapping[str, str],
         options: Sequence[str],
         openssl: Path | None,
+        autoconf_package: Path | None,
     ) -> int:
         folders = {"/otp": tree, "/output": prefix, "/layers": self.layers(), "/scripts": SCRIPTS}
+        if autoconf_package:
+            folders["/autoconf"] = autoconf_package
         if openssl:
             folders["/ssl"] = openssl
             options = [
@@ -144,6 +147,8 @@ class Toolchain:
         seen = {inside: self.path_of(folder, inside) for inside, folder in folders.items()}
         variables = {
             "ANSWERS": str(seen["/layers"] / f"answers-{_scripts_key('remembering-cc.pl')}"),
+            "AUTOCONF_PACKAGE": str(seen.get("/autoconf", "")),
+            "AUTOCONF_PREFIX": autoconf.PLACEHOLDER_PREFIX,
             "BEAMS": str(seen["/layers"] / f"beams-{_scripts_key('*.escript')}"),
             "CFLAGS": self.cflags,
             "CXXFLAGS": self._settings.cflags,
@@ -162,7 +167,7 @@ class Toolchain:
         if "-DWITHOUT_MADV_FREE" in self.cflags.split():
             variables["CPATH"] = str(seen["/scripts"] / "without-madv-free")
         mounts = tuple(
-            Mount(folder, Path(inside), writable=inside not in ("/scripts", "/ssl"))
+            Mount(folder, Path(inside), writable=inside in ("/otp", "/output", "/layers"))
             for inside, folder in folders.items()
         )
         argv: list[str | Path] = ["bash", seen["/scripts"] / name, *options]

@@ -5,6 +5,8 @@
 #   LAYERS        the cache that builds share; empty for none
 #   SSL           an OpenSSL that is not the system's, or empty
 #   TAKE_ALONG    non-empty to copy the system's shared libraries into the runtime
+#   WANTED_AUTOCONF  the version that generates the tree's checked-in configure scripts, if any
+#   AUTOCONF_PACKAGE that version where the toolchain lacks it, as installed for AUTOCONF_PREFIX
 set -euo pipefail
 
 export ERL_TOP=$PWD LC_ALL=C.UTF-8 MAKEFLAGS="-j$JOBS"
@@ -43,14 +45,33 @@ use_ccache() {
   PATH=$TOOLS/ccache:$PATH
 }
 
-generate_configure() {
-  [ ! -f configure ] || return 0
-  # Debian keeps the autoconf that these trees were written for under other names.
-  mkdir "$TOOLS/autoconf"
-  for name in autoconf autoheader; do
-    ! old=$(command -v "${name}2.69") || ln -s "$old" "$TOOLS/autoconf/$name"
-  done
-  (PATH=$TOOLS/autoconf:$PATH; require autoconf m4; ./otp_build autoconf)
+generate_configure() (
+  require m4
+  use_autoconf
+  if [ -n "$WANTED_AUTOCONF" ]; then
+    # otp_build refuses every version but the one it names, even when the input needs a newer one.
+    sed -E "s/^(\w*AUTOCONF_VERSION=)[0-9.]+/\1$WANTED_AUTOCONF/" otp_build > "$TOOLS/otp_build"
+    sh "$TOOLS/otp_build" update_configure --no-commit
+  elif [ ! -f configure ]; then
+    require autoconf
+    ./otp_build autoconf
+  fi
+)
+
+use_autoconf() {
+  local home=$TOOLS/autoconf
+  mkdir -p "$home/bin"
+  if [ -n "$AUTOCONF_PACKAGE" ]; then
+    cp -R "$AUTOCONF_PACKAGE"/{bin,share} "$home"
+    sed -i "s|$AUTOCONF_PREFIX|$home|g" "$home"/bin/* "$home/share/autoconf/autom4te.cfg"
+    ln -s "$(command -v perl)" "$(command -v m4)" "$home/bin"
+  elif [ "${WANTED_AUTOCONF:-2.69}" = 2.69 ]; then
+    # Debian keeps the autoconf that these trees were written for under other names.
+    for name in autoconf autoheader; do
+      ! old=$(command -v "${name}2.69") || ln -s "$old" "$home/bin/$name"
+    done
+  fi
+  PATH=$home/bin:$PATH
 }
 
 take_along() {

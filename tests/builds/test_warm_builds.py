@@ -5,6 +5,7 @@ second cache goes back to TARGET without that change, where the change must be g
 forward to TARGET, which must come out as it did cold.
 """
 
+import functools
 import hashlib
 import os
 import shutil
@@ -13,7 +14,7 @@ from dataclasses import replace
 from unittest import mock
 
 import pytest
-from otp_source import Repository, add_function, append, substitute
+from otp_source import Repository, add_c_function, add_function, append, substitute
 
 from otp_bisect.builds import cache, toolchain, workspace
 from otp_bisect.builds.choose import open_builder
@@ -28,6 +29,8 @@ pytestmark = [pytest.mark.real, pytest.mark.slow]
 # Otherwise the emulator holds the time of its build.
 UNDATED = replace(SETTINGS, configure_options=("--disable-saved-compile-time",))
 INFO_C = "erts/emulator/beam/erl_bif_info.c"
+GRAPH = "lib/stdlib/src/graph.erl"
+V3_CORE = "lib/compiler/src/v3_core.erl"
 WORDSIZE = "    } else if (BIF_ARG_1 == am_wordsize) {"
 ATOM_RULE = "atomic -> atom : '$1'."
 ATOM_CLAUSE = "expr({atom,L,A}, St) ->"
@@ -46,9 +49,9 @@ WITNESSES = {
         {WORDSIZE}""",
     ),
     "lib/kernel/include/file.hrl": append("-define(WITNESS, false)."),
-    "lib/stdlib/src/pool.erl": lambda old: add_function("seen", "[?WITNESS, parsed, compiled]")(
-        old
-    ).replace(
+    "lib/stdlib/src/pool.erl": lambda old: add_function(
+        "seen", "[?WITNESS, parsed, compiled, graphed]"
+    )(old).replace(
         "-export([seen/0]).",
         """-export([seen/0]).
         -include_lib("kernel/include/file.hrl").
@@ -93,7 +96,7 @@ CHANGES = {
     ),
     "compiler": (
         {
-            "lib/compiler/src/v3_core.erl": substitute(
+            V3_CORE: substitute(
                 ATOM_CLAUSE,
                 f"expr({{atom,L,compiled}}, St) -> expr({{atom,L,true}}, St);\n{ATOM_CLAUSE}",
             )
@@ -116,68 +119,102 @@ CHANGES = {
         {"erts/emulator/beam/erl_vm.h": substitute("CONTEXT_REDS 4000", "CONTEXT_REDS 4001")},
         "erlang:system_info(context_reductions) =:= 4001",
     ),
-    "configure": (
-        {
-            "erts/configure.in": substitute(
-                "\nAC_OUTPUT", "\nAC_DEFINE(WITNESS, 1, [Seen])\nAC_OUTPUT"
-            )
-        },
-        "erlang:system_info(configured)",
-    ),
+}
+IN_CONFIGURE = substitute("\nAC_OUTPUT", "\nAC_DEFINE(WITNESS, 1, [Seen])\nAC_OUTPUT")
+CONFIGURED = "erlang:system_info(configured)"
+WITNESSES_OF = {
+    "23.2.6": WITNESSES,
+    "29.1.1": {
+        **WITNESSES,
+        GRAPH: add_function("witness", "false"),
+        V3_CORE: substitute(
+            ATOM_CLAUSE,
+            f"expr({{atom,L,graphed}}, St) -> expr({{atom,L,graph:witness()}}, St);\n{ATOM_CLAUSE}",
+        ),
+    },
+}
+CHANGES_OF = {
+    "23.2.6": {**CHANGES, "configure": ({"erts/configure.in": IN_CONFIGURE}, CONFIGURED)},
+    "29.1.1": {
+        **CHANGES,
+        # The checked-in erts/configure stays as it was.
+        "configure": ({"erts/configure.ac": IN_CONFIGURE}, CONFIGURED),
+        "copied-c-file": (
+            {"erts/emulator/beam/erl_md5.c": add_c_function("erts_copied")},
+            """nomatch =/= binary:match(
+                element(2, file:read_file(code:lib_dir(erl_interface) ++ "/lib/libei.a")),
+                <<"erts_copied">>)""",
+        ),
+        "compilers-library": (
+            {GRAPH: substitute("witness() -> false", "witness() -> true")},
+            "lists:nth(4, pool:seen())",
+        ),
+    },
 }
 
 
 class Builds:
-    def __init__(self, folder):
+    def __init__(self, folder, version):
         self.folder = folder
-        self.repository = Repository(folder / "otp.git", "23.2.6")
-        self.base = self.repository.commit("Add witnesses", WITNESSES, self.repository.root)
+        self.changes = CHANGES_OF[version]
+        self.repository = Repository(folder / "otp.git", version)
+        root = self.repository.root
+        self.base = self.repository.commit("Add witnesses", WITNESSES_OF[version], root)
 
     def build(self, cache_name, without=None):
-        edits = [edits for kind, (edits, _) in CHANGES.items() if kind != without]
+        edits = [edits for kind, (edits, _) in self.changes.items() if kind != without]
         commit = self.repository.commit("Change", dict(ChainMap(*edits)), self.base)
         with mock.patch.dict(os.environ, OTP_BISECT_CACHE=str(self.folder / cache_name)):
             source = open_source(str(self.repository.path))
-            runtime = open_builder(UNDATED, open_engine("docker"), source).build(Request(commit))
+            # The only note is that the fast build failed, so there is no need to wait for more.
+            builder = open_builder(UNDATED, open_engine("docker"), source, note=pytest.fail)
+            runtime = builder.build(Request(commit))
         assert (runtime.method, runtime.cached) == ("fast", False)
-        found = changes_in_effect(runtime), checksums(runtime)
+        found = changes_in_effect(runtime, self.changes), checksums(runtime)
         cache.remove(runtime.prefix.parent)  # Or TARGET would not be built again.
         return found
 
+    @functools.cached_property
+    def cold(self):
+        in_effect, sums = self.build("cold")
+        assert in_effect == set(self.changes)
+        return in_effect, sums
 
-def changes_in_effect(runtime):
-    tests = ", ".join(f'{{"{kind}", {test}}}' for kind, (_, test) in CHANGES.items())
+
+def changes_in_effect(runtime, changes):
+    tests = ", ".join(f'{{"{kind}", {test}}}' for kind, (_, test) in changes.items())
     program = f'[io:format("~s~n", [Kind]) || {{Kind, true}} <- [{tests}]], halt().'
     return set(run([runtime.bin / "erl", "-noshell", "-eval", program]).text.split())
 
 
 def checksums(runtime):
-    paths = [*runtime.prefix.glob("lib/*/ebin/*"), *runtime.prefix.glob("erts-*/bin/beam.smp")]
+    patterns = ("lib/*/ebin/*", "erts-*/bin/beam.smp", "lib/erl_interface-*/lib/libei.a")
+    paths = [path for pattern in patterns for path in runtime.prefix.glob(pattern)]
     assert len(paths) > 200
     return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
 
 
 @pytest.fixture(scope="module")
-def builds(tmp_path_factory):
-    return Builds(tmp_path_factory.mktemp("warm"))
+def builds_of(tmp_path_factory):
+    return functools.cache(lambda version: Builds(tmp_path_factory.mktemp("warm"), version))
 
 
-@pytest.fixture(scope="module")
-def cold(builds):
-    in_effect, sums = builds.build("cold")
-    assert in_effect == set(CHANGES)
-    return in_effect, sums
-
-
-@pytest.mark.parametrize("kind", CHANGES)
-def test_a_warm_build_equals_a_cold_one(builds, cold, kind, monkeypatch):
+@pytest.mark.parametrize(
+    ("version", "kind"), [(version, kind) for version in CHANGES_OF for kind in CHANGES_OF[version]]
+)
+def test_a_warm_build_equals_a_cold_one(builds_of, version, kind, monkeypatch):
     monkeypatch.setattr(workspace, "TREES_KEPT", 1)  # Or TARGET's own tree could be waiting.
+    builds = builds_of(version)
+    cold = builds.cold
     in_effect, _ = builds.build("warm", without=kind)
-    assert in_effect == set(CHANGES) - {kind}
+    assert in_effect == set(builds.changes) - {kind}
     assert builds.build("warm") == cold
 
 
-def test_trimming_leaves_the_emulator_as_it_is(builds, cold, tmp_path, monkeypatch):
+@pytest.mark.parametrize("version", CHANGES_OF)
+def test_trimming_leaves_the_emulator_as_it_is(builds_of, version, tmp_path, monkeypatch):
+    builds = builds_of(version)
+    cold = builds.cold
     scripts = shutil.copytree(toolchain.SCRIPTS, tmp_path / "scripts")
     (scripts / "trimming-cc.sh").write_text('#!/bin/sh\nPATH=$UNTRIMMED_PATH\nexec gcc "$@"\n')
     monkeypatch.setattr(toolchain, "SCRIPTS", scripts)
