@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
+from otp_bisect.builds.inputs import tree_files
 from otp_bisect.builds.workspace import TREES_KEPT, claim_workspace
 
 C_FILE, HEADER = "erts/emulator/beam/bif.c", "erts/emulator/beam/sys.h"
@@ -56,3 +57,22 @@ def test_a_build_from_scratch_spares_finished_trees_up_to_a_limit(beside):
             finish(workspace)
     due = [beside(files | {C_FILE: "2"}).result(30)[0] for files in versions]
     assert due == ["configure", *["relink"] * TREES_KEPT]
+
+
+def test_a_copy_of_an_edited_file_goes_with_its_folder(repo):
+    makefile = "lib/erl_interface/src/Makefile.in"
+    old = repo.commit({C_FILE: "old", makefile: f"erts:\n\tcp $(ERL_TOP)/{C_FILE} erts/\n"})
+    new = repo.commit({C_FILE: "new"})
+    with claim_workspace("recipe", tree_files(repo.source.git, old)) as first:
+        first.prepare(repo.source, old, [])
+        copies, configured = (first.tree / "lib/erl_interface" / n for n in ("src/erts", "obj"))
+        for folder in (copies, configured):
+            folder.mkdir()
+            (folder / "product").touch()
+        (first.tree / ".configured").write_text("./lib/erl_interface/obj/\n")
+        first.keep()
+    with claim_workspace("recipe", tree_files(repo.source.git, new)) as second:
+        assert second.work.steps == ["emulator"]
+        second.prepare(repo.source, new, [])
+    assert not copies.exists()
+    assert list(configured.iterdir()) == []
