@@ -22,11 +22,13 @@ from otp_source import (
     append,
 )
 
+from otp_bisect.builds import autoconf
 from otp_bisect.builds.choose import open_builder
 from otp_bisect.builds.images import toolchain_image
 from otp_bisect.builds.runtime import Request, Runtime, Unbuildable
 from otp_bisect.builds.settings import DEFAULT_BASE_IMAGE, BuildSettings
 from otp_bisect.builds.source import open_source
+from otp_bisect.builds.toolchain import Toolchain
 from otp_bisect.host.engine import open_engine
 
 HEADER = "erts/emulator/beam/sys.h"
@@ -72,6 +74,12 @@ def main() -> None:
         toolchain_image(engine, settings)
         os.environ["OTP_BISECT_CACHE"] = f"{folder}/cache"
         source = open_source(str(repository.path))
+        # Like the image, these are set up once, and would count against the documented build.
+        toolchain = Toolchain(settings, engine)
+        toolchain.describe()
+        version = autoconf.wanted_version(source.git, repository.root)
+        if version and version not in toolchain.autoconf_versions:
+            autoconf.install(version)
 
         def timed(revision: str, chosen: BuildSettings = settings) -> tuple[Runtime, float]:
             started = time.monotonic()
