@@ -72,11 +72,12 @@ emulator() {
   local -x MAKEFLAGS=${MAKEFLAGS/-j$JOBS/-j$((JOBS + 1))} # One is often waiting for the disk.
   # Its many small files fill the gaps that the emulator's few large ones leave.
   [ -f lib/erl_interface/SKIP ] || make_erl_interface &
+  local erl_interface=$! # use_trimming's process substitution changes $!.
   use_trimming
   # Left for last, PCRE's largest file would keep one core busy and the others waiting.
   make_after '$(PCRE_GENINC)' generate
   make_after '$(DEPLIBS)' all
-  wait $!
+  wait "$erl_interface"
   make emulator USE_PGO=false
 }
 

@@ -66,6 +66,12 @@ CHANGES = {
         {INFO_C: substitute("am_false; /* edited */", "am_true;")},
         "erlang:system_info(edited)",
     ),
+    # Unlike erl_bif_info.c, no makefile names it, so it is compiled alone.
+    "relinked-c-file": (
+        {"erts/emulator/beam/bif.c": add_c_function("erts_relinked")},
+        """nomatch =/= binary:match(
+            element(2, file:read_file(os:getenv("BINDIR") ++ "/beam.smp")), <<"erts_relinked">>)""",
+    ),
     "module": (
         {"lib/stdlib/src/queue.erl": add_function("added")},
         "lists:member({added, 0}, queue:module_info(exports))",
