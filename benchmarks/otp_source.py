@@ -19,6 +19,7 @@ CHECKSUMS = {
     "23.2.6": "e6e513922e26d08026b6b25906881b45fde33085b6dfc89f6cbbb315fd4fc51c",
     "25.2.3": "65c77675af31235d19ee7888fb2a9d858759b1089ba33126344697be7600d271",
     "27.3.4.1": "0834643ef1e17886d5e334a39527d8429bcf50613b86d59d4757466f32984b7e",
+    "29.1.1": "b711f4e9dff76c51aded2574322a18129033594c5244a3710b2b00d9cb0ff348",
 }
 # Debian leaves these out, and `make release` wants them.
 _OMITTED = ("jquery-latest.js", "jquery.tablesorter.min.js")
@@ -101,15 +102,8 @@ def add_function(name: str, body: str = "ok") -> Edit:
 
 
 def add_configure_check(function: str) -> Edit:
-    """For configure's input, or for the script itself where that is checked in."""
-
-    def edit(old: str) -> str:
-        if old.startswith("#!"):
-            line = f'printf "%s\\n" "#define HAVE_{function.upper()} 1" >>confdefs.h\n'
-            return re.sub(r'(?m)^ac_fn_c_check_func "', lambda m: line + m[0], old, count=1)
-        return re.sub(r"(?m)^AC_CHECK_FUNCS", rf"AC_CHECK_FUNCS([{function}])\n\g<0>", old, count=1)
-
-    return edit
+    check = rf"AC_CHECK_FUNCS([{function}])\n\g<0>"
+    return lambda old: re.sub(r"(?m)^AC_CHECK_FUNCS", check, old, count=1)
 
 
 def _imported(version: str) -> Path:

@@ -26,7 +26,7 @@ def evaluate(runtime, expression):
     return run([runtime.bin / "erl", "-noshell", "-eval", program]).text
 
 
-@pytest.mark.parametrize("version", ["23.2.6", "27.3.4.1"])
+@pytest.mark.parametrize("version", ["23.2.6", "27.3.4.1", "29.1.1"])
 def test_ssl_comes_with_its_dependencies(tmp_path, version):
     repository = Repository(tmp_path / "otp.git", version)
     runtime = build(repository, repository.root, needs=Needs(frozenset({"ssl"})))
@@ -34,6 +34,17 @@ def test_ssl_comes_with_its_dependencies(tmp_path, version):
     assert evaluate(runtime, "ssl:start()") == "ok"
     assert evaluate(runtime, 'hd(binary_to_list(crypto:hash(sha256, "")))') == "227"
     assert list(runtime.prefix.glob("lib/erl_interface-*/lib/libei.a"))
+
+
+@pytest.mark.parametrize("version", ["23.2.6", "29.1.1"])
+def test_applications_that_include_the_headers_of_wx_and_et(tmp_path, version):
+    repository = Repository(tmp_path / "otp.git", version)
+    wanted = frozenset({"debugger", "dialyzer", "megaco", "observer", "reltool"})
+    runtime = build(repository, repository.root, note=pytest.fail, needs=Needs(wanted))
+    assert runtime.method == "fast"
+    modules = "[dbg_wx_win, dialyzer, megaco_filter, observer_wx, reltool_sys_win, wx, et]"
+    found = evaluate(runtime, f"[M || M <- {modules}, code:which(M) =:= non_existing]")
+    assert found == "[wx,et]"
 
 
 def test_sasl_is_optimised_only_for_a_workload_that_needs_it(tmp_path):
@@ -70,7 +81,12 @@ def test_what_the_fast_build_cannot_make_is_built_the_documented_way(tmp_path):
     # Only the fast build leaves ssl's source out.
     reaching = append('#include "../../../lib/ssl/src/empty.h"')
     edits = {"erts/emulator/beam/erl_debug.c": reaching, "lib/ssl/src/empty.h": append("")}
-    runtime = build(repository, repository.commit("Reach out", edits, repository.root))
+    large = "lib/stdlib/test/large_file"
+    commit = repository.commit("Reach out", {**edits, large: append("Lost.")}, repository.root)
+    # As in a partial clone whose remote is out of reach.
+    blob = repository.git.text("rev-parse", f"{commit}:{large}")
+    (repository.path / "objects" / blob[:2] / blob[2:]).unlink()
+    runtime = build(repository, commit)
     assert runtime.method == "documented"
     assert "The fast build failed" in runtime.notes[0]
     assert evaluate(runtime, "erlang:system_info(otp_release)") == '"23"'
