@@ -22,13 +22,13 @@ from otp_source import (
     append,
 )
 
-from otp_bisect.builds import autoconf
-from otp_bisect.builds.choose import open_builder
-from otp_bisect.builds.images import toolchain_image
+from otp_bisect.builds.repository.source import open_source
 from otp_bisect.builds.runtime import Request, Runtime, Unbuildable
 from otp_bisect.builds.settings import DEFAULT_BASE_IMAGE, BuildSettings
-from otp_bisect.builds.source import open_source
-from otp_bisect.builds.toolchain import Toolchain
+from otp_bisect.builds.sources.registry import open_builder
+from otp_bisect.builds.toolchain import autoconf
+from otp_bisect.builds.toolchain.images import toolchain_image
+from otp_bisect.builds.toolchain.toolchain import Toolchain
 from otp_bisect.host.engine import open_engine
 
 HEADER = "erts/emulator/beam/sys.h"

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from otp_history import History, long_history
 
-from otp_bisect.builds.images import toolchain_image
 from otp_bisect.builds.settings import DEFAULT_BASE_IMAGE, BuildSettings
+from otp_bisect.builds.toolchain.images import toolchain_image
 from otp_bisect.host.engine import open_engine
 
 OTP_BISECT = Path(sys.executable).with_name("otp-bisect")

@@ -12,16 +12,16 @@ import random
 import time
 from statistics import fmean, variance
 
-from otp_bisect.builds.conda import CondaBuilder
 from otp_bisect.builds.runtime import Request
 from otp_bisect.builds.settings import DEFAULT_BASE_IMAGE, BuildSettings
+from otp_bisect.builds.sources.conda import CondaBuilder
 from otp_bisect.host.engine import open_engine
 from otp_bisect.host.errors import Failure
 from otp_bisect.probes.registry import open_probes
-from otp_bisect.workloads.choice import WorkloadChoice
-from otp_bisect.workloads.choose import load_workload
-from otp_bisect.workloads.rota import Seat, interleave
-from otp_bisect.workloads.sample import Sample
+from otp_bisect.workloads.define.loading import load_workload
+from otp_bisect.workloads.define.options import WorkloadOptions
+from otp_bisect.workloads.metrics.sample import Sample
+from otp_bisect.workloads.run.interleaving import Seat, interleave
 
 RUNS_IN_A_BLOCK = 4
 
@@ -54,7 +54,7 @@ def main() -> None:
     ways = {"One at a time": one_at_a_time, "Interleaved": interleaved}
     blocks: dict[str, list[list[float]]] = {name: [] for name in ways}
     seconds = dict.fromkeys(ways, 0.0)
-    with load_workload(WorkloadChoice()) as workload:
+    with load_workload(WorkloadOptions()) as workload:
         prepared = workload.prepare(runtime, engine)
         run(Seat())  # Warms the caches.
         for _ in range(options.blocks):

@@ -16,15 +16,15 @@ from statistics import fmean, median, stdev
 
 from scipy import stats
 
-from otp_bisect.builds.conda import CondaBuilder
-from otp_bisect.builds.images import probe_image
 from otp_bisect.builds.runtime import Request
 from otp_bisect.builds.settings import BuildSettings
+from otp_bisect.builds.sources.conda import CondaBuilder
+from otp_bisect.builds.toolchain.images import probe_image
 from otp_bisect.host.engine import open_engine
 from otp_bisect.probes.probe import Probe
 from otp_bisect.probes.registry import open_probes
-from otp_bisect.workloads.choice import WorkloadChoice
-from otp_bisect.workloads.choose import load_workload
+from otp_bisect.workloads.define.loading import load_workload
+from otp_bisect.workloads.define.options import WorkloadOptions
 from otp_bisect.workloads.workload import Prepared
 
 SHARE_FOR_EACH_ALONE = 8
@@ -81,7 +81,7 @@ def main() -> None:
     probes = open_probes(names, options.probe_access, engine, image)
     probes = [probe for probe in probes if probe.status().state == "ok"]
     runtime = CondaBuilder(settings, engine).build(Request(options.version))
-    with load_workload(WorkloadChoice()) as workload:
+    with load_workload(WorkloadOptions()) as workload:
         print_table(workload.prepare(runtime, engine), probes, options.blocks)
 
 

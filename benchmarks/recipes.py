@@ -17,9 +17,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from otp_bisect.bisect.result import Result, Subject, load_result
-from otp_bisect.reports.counters import amount
-from otp_bisect.reports.wording import ratio
+from otp_bisect.bisect.store.result import Result, SideResult, load_result
+from otp_bisect.reports.text.counters import amount
+from otp_bisect.reports.text.headlines import ratio
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "recipes.md"
 INCONCLUSIVE = 3
@@ -51,7 +51,7 @@ def run(recipe: Recipe, out: Path, options: list[str]) -> Result:
     return load_result(out / "result.json")
 
 
-def level(result: Result, side: Subject, name: str) -> tuple[float, int]:
+def level(result: Result, side: SideResult, name: str) -> tuple[float, int]:
     """The median, and the number of runs: of the judged ones, if they have this figure."""
     runs = [run for run in result.runs if run.subject == side.id]
     runs = [run for run in runs if name in run.metrics | run.counters]

@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from otp_bisect.bisect.result import load_result
+from otp_bisect.bisect.store.result import load_result
 from otp_bisect.reports.write import write_reports
 
 

@@ -18,11 +18,11 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from otp_bisect.bisect.experiments.lab import JOURNAL, open_lab
-from otp_bisect.bisect.experiments.plan import Plan
-from otp_bisect.bisect.experiments.pursuit import Pursuit
+from otp_bisect.bisect.experiments.hunt.search_loop import Pursuit
+from otp_bisect.bisect.measure.context import JOURNAL, open_lab
+from otp_bisect.bisect.measure.plan import Plan
 from otp_bisect.bisect.progress import Progress
-from otp_bisect.bisect.result import load_result
+from otp_bisect.bisect.store.result import load_result
 from otp_bisect.builds.settings import BuildSettings
 from support.histories import BUILD_COMMAND, RUN_COMMAND, Repo
 

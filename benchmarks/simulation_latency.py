@@ -10,7 +10,7 @@ from simulation_world import Machine, World, drive, generate_history, with_drop
 
 from otp_bisect.bisect.search.graph import Graph
 from otp_bisect.bisect.search.search import Search
-from otp_bisect.bisect.search.terms import Action, Observation, Options
+from otp_bisect.bisect.search.terms import Action, Options, SearchRun
 
 
 class TimedSearch(Search):
@@ -51,7 +51,7 @@ def samples_row(runs: int) -> str:
     commits = history.suspects[:: len(history.suspects) // 13]
     world.build(history.good, history.bad, *commits)
     blocks = [
-        [Observation(c, world.run(c), 1.0) for c in (history.good, history.bad, probe, probe)]
+        [SearchRun(c, world.run(c), 1.0) for c in (history.good, history.bad, probe, probe)]
         for probe in (commits[number % len(commits)] for number in range(runs // 4))
     ]
     graph, times = world.history.graph, []

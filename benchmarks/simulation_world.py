@@ -11,7 +11,7 @@ from typing import Literal
 
 from otp_bisect.bisect.search.graph import Graph
 from otp_bisect.bisect.search.search import Search
-from otp_bisect.bisect.search.terms import Build, Done, Observation, Outcome
+from otp_bisect.bisect.search.terms import BuildAction, Done, SearchResult, SearchRun
 
 RUNTIME_COLUMNS = ("configure", "emulator", "kernel", "stdlib", "compiler", "bootstrap")
 
@@ -187,20 +187,20 @@ class World:
         speed *= self.offsets[self.history.runtimes[commit]]
         return speed * max(chance.gauss(1, machine.noise), 0.01)
 
-    def observe(self, commit: str) -> Observation:
+    def observe(self, commit: str) -> SearchRun:
         """A run with its trouble, if any, and its further metrics."""
         machine, chance, trouble = self.machine, self._chance, self.trouble
         value = self.run(commit)
         prone = trouble and (trouble.commits is None or commit in trouble.commits)
         kind = trouble.kind if trouble and prone and chance.random() < trouble.share else None
         if kind == "crash":
-            return Observation(commit, None, machine.run_seconds, crashed=True)
+            return SearchRun(commit, None, machine.run_seconds, crashed=True)
         if kind == "timeout":
             self.timeouts += 1
-            return Observation(commit, None, machine.time_limit)
+            return SearchRun(commit, None, machine.time_limit)
         value = value / 10 if value and kind else value
         others = {f"m{n}": chance.lognormvariate(0, machine.noise) for n in range(machine.metrics)}
-        return Observation(commit, value, machine.run_seconds, others=others)
+        return SearchRun(commit, value, machine.run_seconds, others=others)
 
 
 def with_drop(history: History, drop: float, machine: Machine, seed: int) -> tuple[World, str]:
@@ -221,9 +221,9 @@ def with_trouble(
     return World(history.marked(prone), lambda _: 1.0, machine, seed, trouble=trouble), culprit
 
 
-def drive(search: Search, world: World, budget: float = math.inf) -> Outcome:
+def drive(search: Search, world: World, budget: float = math.inf) -> SearchResult:
     while not isinstance(action := search.next_action(budget - world.seconds), Done):
-        if isinstance(action, Build):
+        if isinstance(action, BuildAction):
             world.build(*action.revisions)
             for commit in action.revisions:
                 if commit in world.broken:

@@ -83,7 +83,7 @@ def _bug(error: Exception) -> Failure:
 
 
 def _complain(label: str, failure: Failure) -> None:
-    from .terminal import complain
+    from .output.terminal import complain
 
     with suppress(OSError):  # The terminal may be gone, or the log's disk full.
         complain(label, failure.message, failure.hint, failure.output)

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 
 import click
 
-from . import experiments
 from .boundary import guarded
-from .build import build
-from .cache import cache
-from .catalog import workloads
-from .command import write_examples
-from .completion import completion
-from .doctor import doctor
-from .init import init
-from .report import report
+from .commands import experiments
+from .commands.build import build
+from .commands.cache import cache
+from .commands.completion import completion
+from .commands.doctor import doctor
+from .commands.init import init
+from .commands.report import report
+from .commands.workloads import workloads
+from .options.command import write_examples
 
 _SECTIONS = {
     "Measure": [experiments.run, experiments.compare, experiments.sweep, experiments.nightly],

@@ -18,7 +18,7 @@ class UnusableEngine(EnvironmentFault):
 
 
 @dataclass(frozen=True)
-class Setup:
+class EngineSetup:
     kernel: str
     rootless: bool
     has_cpuset: bool  # A rootless engine usually is not given this cgroup controller.
@@ -27,7 +27,7 @@ class Setup:
     has_host_network: bool = True
 
 
-def read_setup(name: str) -> Setup:
+def read_setup(name: str) -> EngineSetup:
     answer = run([name, "info", "--format={{json .}}"], check=False, timeout=60)
     try:
         facts = json.loads(answer.text)
@@ -44,7 +44,7 @@ def read_setup(name: str) -> Setup:
     return setup
 
 
-def require_usable(name: str, setup: Setup) -> None:
+def require_usable(name: str, setup: EngineSetup) -> None:
     # Under WSL, Docker Desktop has our kernel, but still processes and a network of its own.
     if setup.is_desktop or setup.kernel != platform.release():
         where = "Docker Desktop's virtual machine" if setup.is_desktop else "another machine or VM"
@@ -59,7 +59,7 @@ def require_usable(name: str, setup: Setup) -> None:
         )
 
 
-def require_host_network(name: str, setup: Setup) -> None:
+def require_host_network(name: str, setup: EngineSetup) -> None:
     if not setup.has_host_network:
         raise UnusableEngine(
             f"this rootless {name} cannot share the host's network, so no load can reach a service",
@@ -69,11 +69,11 @@ def require_host_network(name: str, setup: Setup) -> None:
         )
 
 
-def _of_docker(facts: dict[str, Any]) -> Setup:
+def _of_docker(facts: dict[str, Any]) -> EngineSetup:
     security = {option.partition(",")[0] for option in facts["SecurityOptions"] or ()}
     version = tuple(map(int, re.findall(r"\d+", facts["ServerVersion"])[:2]))
     rootless = "name=rootless" in security
-    return Setup(
+    return EngineSetup(
         facts["KernelVersion"],
         rootless,
         has_cpuset=facts["CPUSet"],
@@ -83,7 +83,7 @@ def _of_docker(facts: dict[str, Any]) -> Setup:
     )
 
 
-def _of_podman(facts: dict[str, Any]) -> Setup:
+def _of_podman(facts: dict[str, Any]) -> EngineSetup:
     host = facts["host"]
     controllers = host.get("cgroupControllers") or ()
-    return Setup(host["kernel"], host["security"]["rootless"], "cpuset" in controllers)
+    return EngineSetup(host["kernel"], host["security"]["rootless"], "cpuset" in controllers)

@@ -12,7 +12,7 @@ Access = Literal["direct", "sudo", "container"]
 
 
 @dataclass(frozen=True)
-class Target:
+class ProbeTarget:
     """The run that is about to be watched."""
 
     folder: Path  # Empty, removed after the run, writable at the same path for the VM.
@@ -65,5 +65,5 @@ class Probe:
         """Whether it can run here; if not, why, and the command that mends it."""
         raise NotImplementedError
 
-    def watch(self, target: Target) -> Watch:
+    def watch(self, target: ProbeTarget) -> Watch:
         raise NotImplementedError

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from ..host.model import Model
-from .syscalls import watched_unit
+from .system.syscalls import watched_unit
 
 
 class Counter(Model):

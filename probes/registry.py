@@ -5,14 +5,14 @@ from difflib import get_close_matches
 
 from ..host.engine import Engine
 from ..host.errors import UsageError
-from .access import Privilege
-from .beam import BeamDeepProbe, BeamProbe
-from .bpftrace import Bpftrace
-from .perf import Perf
+from .beam.probes import BeamDeepProbe, BeamProbe
 from .probe import Access, Probe
-from .sar import Sar
-from .strace import Strace
-from .vmstat import Vmstat
+from .system.access import Privilege
+from .system.bpftrace import Bpftrace
+from .system.perf import Perf
+from .system.sar import Sar
+from .system.strace import Strace
+from .system.vmstat import Vmstat
 
 _PROBES: dict[str, Callable[[Privilege], Probe]] = {
     "sar": Sar,

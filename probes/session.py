@@ -5,14 +5,14 @@ from contextlib import ExitStack, contextmanager
 from typing import Self
 
 from ..host.errors import Failure
-from .probe import Launch, Probe, Target, Watch
+from .probe import Launch, Probe, ProbeTarget, Watch
 from .readings import ProbeStatus, Readings, merged
 
 
 class Session:
     """Enter it, start the VM with `launch`, then call `start` and `finish` around the work."""
 
-    def __init__(self, probes: Sequence[Probe], target: Target) -> None:
+    def __init__(self, probes: Sequence[Probe], target: ProbeTarget) -> None:
         # The quiet probes start last and finish first, so that they do not record a tracer
         # compiling its program or resolving its symbols.
         self._probes = sorted(probes, key=lambda probe: not probe.disturbs)

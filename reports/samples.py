@@ -5,7 +5,7 @@ import statistics
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ..bisect.result import Culprit, Result, Run, Subject
+from ..bisect.store.result import Culprit, Result, Run, SideResult
 
 
 @dataclass(frozen=True)
@@ -39,21 +39,21 @@ def samples_by_subject(result: Result, metric: str) -> dict[str, Samples]:
     return found
 
 
-def with_role(result: Result, role: str) -> Subject | None:
+def with_role(result: Result, role: str) -> SideResult | None:
     return next((subject for subject in result.subjects if subject.role == role), None)
 
 
-def reference(result: Result) -> Subject | None:
+def reference(result: Result) -> SideResult | None:
     """What every ratio is over: GOOD, or the first side."""
     return with_role(result, "good") or next(iter(along_history(result) or result.subjects), None)
 
 
-def along_history(result: Result) -> list[Subject]:
+def along_history(result: Result) -> list[SideResult]:
     placed = [subject for subject in result.subjects if subject.position is not None]
     return sorted(placed, key=lambda subject: subject.position or 0)
 
 
-def measured_pair(result: Result, culprit: Culprit) -> tuple[Subject | None, Subject | None]:
+def measured_pair(result: Result, culprit: Culprit) -> tuple[SideResult | None, SideResult | None]:
     """What was run for its last good and its first bad revision, as far as the result shows.
 
     Commits that give the same runtime share one build, so either may be another commit. The runs

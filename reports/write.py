@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from ..bisect.result import Result
+from ..bisect.store.result import Result
 from ..host.folders import write_atomically
-from .junit import junit
-from .page import report_page, trend_page
-from .spreadsheet import samples_csv
-from .summary import summary
+from .formats.junit import junit
+from .formats.page import report_page, trend_page
+from .formats.spreadsheet import samples_csv
+from .formats.summary import summary
 
 
 def write_reports(result: Result, folder: Path) -> list[Path]:

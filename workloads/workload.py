@@ -8,27 +8,27 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from ..builds.keys import cache_key
+from ..builds.cache.keys import cache_key
 from ..builds.runtime import Needs, Runtime
 from ..host.engine import Engine, Mount
 from ..host.errors import UsageError
 from ..host.folders import scratch
-from ..probes.probe import Probe, Target
+from ..probes.probe import Probe, ProbeTarget
 from ..probes.session import Session
-from . import compiled
-from .call import OWN_FOLDER
-from .command import CommandRunner
-from .definition import Definition
-from .fixture import Fixture
-from .ports import free_ports
-from .recipe import Recipe
-from .rota import Seat
-from .runner import Runner
-from .sample import Metric, Sample, WrongRuntime
-from .scoring import Scoring
-from .snapshot import duplicate
-from .stage import Stage, shell, wait_for_end
-from .toml_file import nearest
+from .define.definition import Definition
+from .define.toml_file import nearest
+from .metrics.sample import Metric, Sample, WrongRuntime
+from .metrics.scoring import Scoring
+from .prepare import compiled
+from .prepare.recipe import Recipe
+from .prepare.snapshot import duplicate
+from .run.call import OWN_FOLDER
+from .run.command import CommandRunner
+from .run.interleaving import Seat
+from .run.ports import free_ports
+from .run.runner import Runner
+from .run.setup_teardown import Fixture
+from .run.stage import Stage, shell, wait_for_end
 
 BUILD_TIME_LIMIT = 3600.0
 
@@ -206,7 +206,7 @@ class Prepared:
                 image = stage.image if is_contained else None
                 watched = stage.subfolder("probes")
                 halts = isinstance(workload._runner, CommandRunner)
-                target = Target(watched, self._runtime.prefix, image, syscall, halts=halts)
+                target = ProbeTarget(watched, self._runtime.prefix, image, syscall, halts=halts)
                 session = cleanup.enter_context(Session(probes, target))
             return workload._scoring.sample(workload._runner.run(stage, session))
 

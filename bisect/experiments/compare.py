@@ -5,18 +5,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ...builds.git_builder import GitBuilder
 from ...builds.runtime import Request
+from ...builds.sources.git_builder import GitBuilder
 from ...host.errors import UsageError
+from ..measure.context import Lab, open_lab
+from ..measure.diagnosis import diagnose
+from ..measure.pairs import Pair, compare_pair, settle
+from ..measure.plan import Plan
+from ..measure.sides import Side
 from ..progress import Progress
-from ..result import Culprit, Diagnosis, Result
-from .compare_pairs import culprit_of, overall_fields, turn_to_worst, verdict_fields, worse_pairs
-from .comparison import Pair, compare_pair, settle
-from .diagnosis import diagnose
-from .lab import Lab, open_lab
-from .outcome import conclude
-from .plan import Plan
-from .sides import Side
+from ..store.result import Culprit, Diagnosis, Result
+from .pair_results import culprit_of, overall_fields, turn_to_worst, verdict_fields, worse_pairs
+from .results import conclude
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,14 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ...host.errors import UsageError
+from ..measure.context import Lab, open_lab
+from ..measure.diagnosis import diagnose
+from ..measure.pairs import Pair, compare_pair, settle
+from ..measure.plan import Plan
+from ..measure.sides import Side
 from ..progress import Progress
-from ..result import Culprit, End, Result, Step
-from .compare_pairs import (
+from ..store.result import Culprit, End, Result, Step
+from .pair_results import (
     change_fields,
     culprit_of,
     overall_fields,
@@ -15,12 +20,7 @@ from .compare_pairs import (
     verdict_fields,
     worse_pairs,
 )
-from .comparison import Pair, compare_pair, settle
-from .diagnosis import diagnose
-from .lab import Lab, open_lab
-from .outcome import conclude
-from .plan import Plan
-from .sides import Side
+from .results import conclude
 
 STOP_LIMIT = 200
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .arrays import Floats
-from .ratios import shuffled
 from .record import Record
 from .splits import Prices, choose_builds
-from .terms import Build, Measure, Purpose
+from .statistics.arrays import Floats
+from .statistics.ratios import shuffled
+from .terms import BuildAction, MeasureAction, Purpose
 
 LEADER = 0.9
 """A candidate this probable is tested against its parents."""
@@ -23,16 +23,16 @@ class Actions:
         self._record, self._graph, self._is_cached = record, record.graph, is_cached
         self.jobs = record.options.jobs
 
-    def build_ends(self) -> Build | None:
+    def build_ends(self) -> BuildAction | None:
         ends = [end for end in (self._graph.good, self._graph.bad) if not self._record.tried(end)]
         return self.build([*ends, *self._head_start(ends)]) if ends else None
 
-    def measure_ends(self, runs_of_each: int) -> Measure:
+    def measure_ends(self, runs_of_each: int) -> MeasureAction:
         """Blocks grow with the runs so far, since each is worth less beside them."""
         repeats = min(max(runs_of_each // 3, 2), LARGEST_BLOCK // 4) if runs_of_each else 3
         return self.block([self._graph.good, self._graph.bad], repeats)
 
-    def build_witnesses(self, suspect: int) -> Build | None:
+    def build_witnesses(self, suspect: int) -> BuildAction | None:
         """What has to be measured before a node is blamed, as far as it is not built."""
         parents = self._graph.parents[suspect]
         nodes = [suspect, *parents]
@@ -42,7 +42,7 @@ class Actions:
             nodes += [self._graph.fork(parent) for parent in old]
         return self.build(nodes)
 
-    def split(self, weights: Floats, runs_to_place: float, least_bits: float) -> Build | None:
+    def split(self, weights: Floats, runs_to_place: float, least_bits: float) -> BuildAction | None:
         record = self._record
         runs = runs_to_place * record.run_seconds
         prices = Prices(record.build_seconds + runs, record.cached_seconds + runs, self._is_cached)
@@ -54,15 +54,17 @@ class Actions:
             choose_builds(self._graph, weights, tried, record.unusable, prices, jobs, least_bits)
         )
 
-    def block(self, nodes: Sequence[int], repeats: int, purpose: Purpose = "search") -> Measure:
+    def block(
+        self, nodes: Sequence[int], repeats: int, purpose: Purpose = "search"
+    ) -> MeasureAction:
         seed = self._record.options.seed * 1_000_003 + self._record.blocks
         names = [self._record.built[node] for node in nodes]
-        return Measure(shuffled(names, repeats, seed), purpose)
+        return MeasureAction(shuffled(names, repeats, seed), purpose)
 
-    def build(self, nodes: Sequence[int]) -> Build | None:
+    def build(self, nodes: Sequence[int]) -> BuildAction | None:
         """The first of them that have not been tried, one for each job."""
         new = [node for node in dict.fromkeys(nodes) if not self._record.tried(node)]
-        return Build(tuple(map(self._graph.name, new[: self.jobs]))) if new else None
+        return BuildAction(tuple(map(self._graph.name, new[: self.jobs]))) if new else None
 
     def _head_start(self, ends: Sequence[int]) -> list[int]:
         """Workers that would idle while the ends build split a long range meanwhile."""

@@ -5,8 +5,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from .arrays import Flags, Floats
 from .graph import Graph
+from .statistics.arrays import Flags, Floats
 
 SLIDE_PRIOR = 0.05
 OLD_BRANCH_PRIOR = 0.05

@@ -10,13 +10,13 @@ from functools import cached_property
 
 from .evidence import Evidence
 from .graph import Graph
-from .ratios import ANY_EFFECT, SMALL_EFFECT, margin
 from .record import Record
-from .resolution import blind_spot
-from .rule import MOST_SURE
-from .runs import Runs
-from .terms import Estimate, Observation, Options, Target, Trouble, TroubleKind
-from .trouble import KINDS, count_trouble, largest_excess, log_evidence
+from .statistics.ratios import ANY_EFFECT, SMALL_EFFECT, margin
+from .statistics.resolution import blind_spot
+from .statistics.rule import MOST_SURE
+from .statistics.runs import Runs
+from .statistics.trouble import KINDS, count_trouble, largest_excess, log_evidence
+from .terms import Estimate, Options, SearchRun, Target, Trouble, TroubleKind
 
 GOOD, BAD = "good", "bad"
 MAIN, MAIN_WITH_OUTLIERS = Target(), Target(with_outliers=True)
@@ -31,7 +31,7 @@ MAIN_GOES_FIRST = 30
 """Runs of each end that the main metric gets to itself. Then a watched one may be hunted."""
 
 
-def compare_blocks(blocks: Iterable[Sequence[Observation]], options: Options) -> "Comparison":
+def compare_blocks(blocks: Iterable[Sequence[SearchRun]], options: Options) -> "Comparison":
     """Of two sides alone, whose runs have the revisions GOOD and BAD."""
     record = Record(Graph({BAD: (GOOD,)}, GOOD, BAD), options, None)
     for block in blocks:

@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Flags, Floats, Indices
-from .belief import Belief, infer
 from .changes import Changes
-from .levels import Contrast, Fit, fit_levels, logarithms
-from .ratios import ANY_EFFECT, Spending, estimate, margin
+from .drops.belief import Belief, infer
 from .record import Record
-from .rule import Rule
-from .runs import Runs
+from .statistics.arrays import Flags, Floats, Indices
+from .statistics.levels import Fit, LevelContrast, fit_levels, logarithms
+from .statistics.ratios import ANY_EFFECT, Spending, estimate, margin
+from .statistics.rule import Rule
+from .statistics.runs import Runs
 from .terms import Estimate, Target
 
 
@@ -83,7 +83,7 @@ class Evidence(Measured):
         return infer(self.fit, self.changes)
 
     @cached_property
-    def overall(self) -> Contrast:
+    def overall(self) -> LevelContrast:
         return self.fit.contrast(1, 0)
 
     @property
@@ -99,7 +99,7 @@ class Evidence(Measured):
         return self.has_ends and self.rule.leans_worse(self.overall)
 
     @cached_property
-    def gain(self) -> Contrast:
+    def gain(self) -> LevelContrast:
         """`overall` the other way round, by which the same rule tells whether BAD is better."""
         return replace(self.overall, difference=-self.overall.difference)
 
@@ -109,7 +109,7 @@ class Evidence(Measured):
         return self.as_ratio(self.fit.contrast(subject, reference), subject, reference)
 
     def as_ratio(
-        self, contrast: Contrast, subject: int, reference: int, spending: Spending = ANY_EFFECT
+        self, contrast: LevelContrast, subject: int, reference: int, spending: Spending = ANY_EFFECT
     ) -> Estimate:
         reach = margin(contrast, self.risk, spending)
         difference = self.sign * contrast.difference
@@ -119,10 +119,10 @@ class Evidence(Measured):
         """A difference of levels as a share of GOOD's value."""
         return self.sign * math.expm1(min(self.sign * max(loss, 0.0), 700))
 
-    def shows_loss(self, contrast: Contrast | None) -> bool:
+    def shows_loss(self, contrast: LevelContrast | None) -> bool:
         return contrast is not None and contrast.difference > margin(contrast, self.risk)
 
-    def confirmation(self, subject: int, reference: int) -> Contrast | None:
+    def confirmation(self, subject: int, reference: int) -> LevelContrast | None:
         """From the confirmation blocks that hold both. Only the noise comes from other runs too."""
         own, other = (self._fresh & (self._subjects == place) for place in (subject, reference))
         both = np.zeros((2, self.record.blocks), dtype=np.bool_)

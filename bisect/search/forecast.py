@@ -5,10 +5,10 @@ import math
 import numpy as np
 from scipy.special import entr
 
-from .drops import credible, find_drops
+from .drops.brackets import credible, find_drops
 from .evidence import Evidence
-from .rate_policy import NATS_TO_PLACE
-from .rates import Rates
+from .rates.policy import NATS_TO_PLACE
+from .rates.posterior import Rates
 from .terms import Status
 
 RUNS_PER_BIT = 45

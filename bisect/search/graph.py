@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order
 
-from .arrays import Flags, Floats
+from .statistics.arrays import Flags, Floats
 
 
 class Graph:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from .actions import ANY_SPLIT, Actions
-from .drops import BELIEVED, Bracket
+from .drops.brackets import BELIEVED, Bracket
 from .evidence import Evidence, Measured
-from .terms import Build
+from .terms import BuildAction
 
 STRETCHES = 8
 """The way from a doubted culprit to BAD is measured until no stretch is longer than one in so many.
@@ -13,7 +13,7 @@ A mend that lasted less, and that git does not point at, is missed."""
 MOST_LATER_NODES = 2 * STRETCHES
 
 
-def look_further(measured: Measured, actions: Actions) -> Build | None:
+def look_further(measured: Measured, actions: Actions) -> BuildAction | None:
     record, graph = measured.record, measured.graph
     for culprit, doubt in record.doubted.items():
         parents = [parent for node in doubt.reverts for parent in graph.parents[node][:1]]

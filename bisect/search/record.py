@@ -7,11 +7,11 @@ from statistics import fmean
 
 import numpy as np
 
-from .arrays import Flags, Floats
 from .changes import Changes
 from .graph import Graph
-from .runs import FIRST_WATCHED, Runs
-from .terms import Observation, Options, Purpose
+from .statistics.arrays import Flags, Floats
+from .statistics.runs import FIRST_WATCHED, Runs
+from .terms import Options, Purpose, SearchRun
 
 HINTED_SHARE = 0.8
 WITHIN_SHARE = 0.995
@@ -56,7 +56,7 @@ class Record:
         self.hinted = self.prior > self._base
         self._changes = None
 
-    def observe(self, block: Sequence[Observation], purpose: Purpose) -> None:
+    def observe(self, block: Sequence[SearchRun], purpose: Purpose) -> None:
         worst = 0.0 if self.options.better == "higher" else math.inf
         rows = []
         for run in block:

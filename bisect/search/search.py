@@ -8,24 +8,24 @@ import numpy as np
 
 from .actions import Actions
 from .comparison import MAIN, Comparison
+from .drops.policy import Policy
 from .forecast import forecast, forecast_trouble
 from .graph import Graph
 from .mending import look_further
-from .policy import Policy
-from .rate_policy import RatePolicy
-from .rates import Rates
+from .rates.policy import RatePolicy
+from .rates.posterior import Rates
 from .record import Doubt, Record
-from .runs import Runs
+from .statistics.runs import Runs
 from .terms import (
     Action,
-    Build,
+    BuildAction,
     Done,
     Estimate,
-    Measure,
-    Observation,
+    MeasureAction,
     Options,
-    Outcome,
     Purpose,
+    SearchResult,
+    SearchRun,
     Status,
     Target,
 )
@@ -77,7 +77,7 @@ class Search:
         self._record.unusable[node] = revision
         self.forget(revision)
 
-    def observe(self, block: Sequence[Observation], purpose: Purpose = "search") -> None:
+    def observe(self, block: Sequence[SearchRun], purpose: Purpose = "search") -> None:
         """Runs that were made back to back. Those of an unusable runtime are left out."""
         record, node_of = self._record, self._graph.node_of
         runs = [run for run in block if node_of[run.revision] not in record.unusable]
@@ -113,7 +113,7 @@ class Search:
             return Done(conclude(self._comparison, finished=action is None))
         return action
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> SearchResult:
         """What is known now, as if time had run out."""
         return conclude(self._comparison, finished=self._wanted() is None)
 
@@ -167,7 +167,7 @@ class Search:
             self._first_cause = start, Comparison(record, earlier).cause
         return self._first_cause[1] or MAIN
 
-    def _wanted(self) -> Build | Measure | None:
+    def _wanted(self) -> BuildAction | MeasureAction | None:
         good, bad, actions = self._graph.good, self._graph.bad, self._actions
         if good == bad or good in self._record.unusable or bad in self._record.unusable:
             return None
@@ -182,9 +182,9 @@ class Search:
         evidence = comparison.evidence(target)
         return Policy(evidence, actions).next() or look_further(evidence, actions)
 
-    def _affordable(self, action: Build | Measure, seconds_left: float) -> bool:
+    def _affordable(self, action: BuildAction | MeasureAction, seconds_left: float) -> bool:
         record = self._record
-        if isinstance(action, Measure):
+        if isinstance(action, MeasureAction):
             seconds = len(action.revisions) * record.run_seconds
         elif not self._comparison.runs_of_each:
             seconds = 0.0

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr
 
-from .arrays import Flags, Floats, Indices
 from .graph import Graph
+from .statistics.arrays import Flags, Floats, Indices
 
 TOKENS = 512
 SHORTLIST = 96

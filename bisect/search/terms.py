@@ -37,7 +37,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Observation:
+class SearchRun:
     """One run of the workload."""
 
     revision: str
@@ -87,14 +87,14 @@ class Trouble:
 
 
 @dataclass(frozen=True)
-class Build:
+class BuildAction:
     """Build these at once, and report each as built or unusable."""
 
     revisions: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Measure:
+class MeasureAction:
     """Run these back to back, in this order, and report them as one block."""
 
     revisions: tuple[str, ...]
@@ -112,7 +112,7 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Culprit:
+class FoundCulprit:
     first_bad: str
     last_good: str
     candidates: tuple[str, ...]
@@ -132,12 +132,12 @@ class Culprit:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SearchResult:
     verdict: Verdict
     regression: bool
     """BAD is confirmed to be worse than GOOD, even if nothing is located."""
     overall: Estimate
-    culprits: tuple[Culprit, ...] = ()
+    culprits: tuple[FoundCulprit, ...] = ()
     """Largest effect first, and mended ones last. Only for the verdicts `culprit` and `range`."""
     largest_unexcluded_loss: float | None = None
     noise: float | None = None
@@ -158,10 +158,10 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Done:
-    outcome: Outcome
+    outcome: SearchResult
 
 
-Action = Build | Measure | Done
+Action = BuildAction | MeasureAction | Done
 
 
 @dataclass(frozen=True)

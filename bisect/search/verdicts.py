@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from .arrays import Indices
 from .comparison import MAIN, MAIN_WITH_OUTLIERS, Comparison
-from .drops import Bracket, Drop, bracket, credible, find_drops, inherited, shown_bracket
+from .drops.brackets import Bracket, Drop, bracket, credible, find_drops, inherited, shown_bracket
 from .evidence import Evidence, Measured
 from .mending import is_mended
-from .rates import Rates
-from .terms import Culprit, Estimate, Outcome, Target
+from .rates.posterior import Rates
+from .statistics.arrays import Indices
+from .terms import Estimate, FoundCulprit, SearchResult, Target
 
 QUIETER = "lengthen the workload, or raise --budget"
 CARRY_ON = "raise --budget and run the same command again: it carries on from here"
@@ -24,17 +24,21 @@ _INHERITED = (
 )
 
 
-def conclude(comparison: Comparison, finished: bool) -> Outcome:
+def conclude(comparison: Comparison, finished: bool) -> SearchResult:
     record, graph = comparison.record, comparison.record.graph
     if graph.good == graph.bad:
         reason = "both ends have the same runtime"
-        return Outcome("no-regression", False, Estimate(1.0, (1.0, 1.0)), (), 0.0, reason=reason)
+        return SearchResult(
+            "no-regression", False, Estimate(1.0, (1.0, 1.0)), (), 0.0, reason=reason
+        )
     if broken := [record.unusable[e] for e in (graph.good, graph.bad) if e in record.unusable]:
         reason = f"{broken[0]} cannot be built, or cannot run the workload"
-        return Outcome("inconclusive", False, Estimate(), reason=reason, hint="choose another end")
+        return SearchResult(
+            "inconclusive", False, Estimate(), reason=reason, hint="choose another end"
+        )
     if not comparison.runs_of_each:
         reason = "time ran out before both ends were measured"
-        return Outcome(
+        return SearchResult(
             "inconclusive", False, Estimate(), reason=reason, hint=CARRY_ON, finished=False
         )
 
@@ -56,8 +60,8 @@ def conclude(comparison: Comparison, finished: bool) -> Outcome:
     )
 
 
-def _with_drops(evidence: Evidence, finished: bool) -> Outcome:
-    outcome = Outcome("inconclusive", True, evidence.estimate(1, 0), noise=evidence.noise)
+def _with_drops(evidence: Evidence, finished: bool) -> SearchResult:
+    outcome = SearchResult("inconclusive", True, evidence.estimate(1, 0), noise=evidence.noise)
     found = [(drop, bracket(evidence, drop, evidence.risk)) for drop in find_drops(evidence)]
     suspects = [node for _, where in found for node in where.nodes.tolist()]
     if finished:
@@ -91,8 +95,8 @@ def _with_drops(evidence: Evidence, finished: bool) -> Outcome:
     )
 
 
-def _with_trouble(rates: Rates, levels: Evidence, finished: bool) -> Outcome:
-    outcome = Outcome("inconclusive", True, levels.estimate(1, 0), noise=levels.noise)
+def _with_trouble(rates: Rates, levels: Evidence, finished: bool) -> SearchResult:
+    outcome = SearchResult("inconclusive", True, levels.estimate(1, 0), noise=levels.noise)
     if not rates.graph.candidates.any():
         return replace(outcome, reason=_INHERITED[0], hint=_INHERITED[1])
     nodes = credible(rates.weights, rates.risk)
@@ -120,11 +124,11 @@ def _is_proved(evidence: Evidence, where: Bracket) -> bool:
     return where.confirmed and where.probability >= 1 - evidence.risk - 1e-9
 
 
-def _is_exact(culprit: Culprit) -> bool:
+def _is_exact(culprit: FoundCulprit) -> bool:
     return len(culprit.candidates) == 1 and culprit.confirmed and not culprit.gradual
 
 
-def _drop_culprit(evidence: Evidence, drop: Drop, where: Bracket) -> Culprit:
+def _drop_culprit(evidence: Evidence, drop: Drop, where: Bracket) -> FoundCulprit:
     before, after, fresh = where.before, where.after, where.confirmation
     proved = _is_proved(evidence, where)
     return replace(
@@ -137,14 +141,14 @@ def _drop_culprit(evidence: Evidence, drop: Drop, where: Bracket) -> Culprit:
 
 def _culprit(
     measured: Measured, nodes: Indices, before: int, after: int, probability: float, confirmed: bool
-) -> Culprit:
+) -> FoundCulprit:
     graph, earlier = measured.graph, measured.nodes[before]
     first_bad = graph.first[int(nodes[0]) if len(nodes) == 1 else measured.nodes[after]]
     parents = [p for p in graph.revision_parents.get(first_bad, ()) if graph.node_of[p] == earlier]
     # The model is not the world. It is not trusted far beyond what was asked, and without fresh
     # runs to bear it out, not that far.
     most = 1 - measured.risk * (0.5 if confirmed else 2)
-    return Culprit(
+    return FoundCulprit(
         first_bad=first_bad,
         last_good=parents[0] if parents else measured.record.built[earlier],
         candidates=_revisions(measured, nodes.tolist()),
@@ -158,10 +162,10 @@ def _revisions(measured: Measured, nodes: list[int]) -> tuple[str, ...]:
     return tuple(measured.graph.first[node] for node in dict.fromkeys(nodes))
 
 
-def _without_regression(comparison: Comparison) -> Outcome:
+def _without_regression(comparison: Comparison) -> SearchResult:
     evidence = comparison.evidence(MAIN_WITH_OUTLIERS)
     overall, largest = comparison.overall(None), comparison.largest_unexcluded_loss
-    outcome = Outcome("inconclusive", False, overall, (), largest, noise := evidence.noise)
+    outcome = SearchResult("inconclusive", False, overall, (), largest, noise := evidence.noise)
     if comparison.is_clear:
         return replace(outcome, verdict="no-regression")
     if doubt := comparison.doubt:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..readings import Finding
 from .contrast import MIB, Contrast, Lead
-from .wording import amount, from_to, line, per_work, size
+from .numbers import amount, from_to, line, per_work, size
 
 # The S of erl's +M<S> flags, for the allocators that can be tuned.
 _LETTERS = {

@@ -24,7 +24,7 @@ _NEGLIGIBLE_LEVEL = 1.0
 
 
 @dataclass(frozen=True)
-class Observed:
+class ProbedRun:
     """One run. Runs of one side need not carry the same probes."""
 
     readings: Readings
@@ -33,7 +33,7 @@ class Observed:
 
 
 @dataclass(frozen=True)
-class Change:
+class CounterMove:
     name: str
     unit: str
     good: float  # Medians of a run.
@@ -59,8 +59,8 @@ class Change:
 
 
 def compare_counters(
-    good: Sequence[Observed], bad: Sequence[Observed], confidence: float = 0.99
-) -> list[Change]:
+    good: Sequence[ProbedRun], bad: Sequence[ProbedRun], confidence: float = 0.99
+) -> list[CounterMove]:
     """Every counter that both sides measured. What moved comes first, the largest move on top."""
     kinds = {name: kind for run in (*good, *bad) for name, kind in run.readings.counters.items()}
     good_series, bad_series = _series(good, kinds), _series(bad, kinds)
@@ -76,7 +76,7 @@ def compare_counters(
 _Series = list[tuple[float, float]]  # A value and the work behind it, for each run.
 
 
-def _series(runs: Sequence[Observed], kinds: Mapping[str, Counter]) -> dict[str, _Series]:
+def _series(runs: Sequence[ProbedRun], kinds: Mapping[str, Counter]) -> dict[str, _Series]:
     series: dict[str, _Series] = {name: [] for name in kinds}
     for run in runs:
         for name, kind in kinds.items():
@@ -89,7 +89,7 @@ def _series(runs: Sequence[Observed], kinds: Mapping[str, Counter]) -> dict[str,
 
 def _compare(
     name: str, kind: Counter, good: _Series, bad: _Series, confidence: float
-) -> tuple[Change, float]:
+) -> tuple[CounterMove, float]:
     good_values, bad_values = ([value for value, _ in side] for side in (good, bad))
     good_rates, bad_rates = ([value / work for value, work in side] for side in (good, bad))
     good_rate, bad_rate = statistics.median(good_rates), statistics.median(bad_rates)
@@ -114,7 +114,7 @@ def _compare(
         )
         interval = (ratio * math.exp(-width), ratio * math.exp(width) if width < 50 else None)
 
-    change = Change(
+    change = CounterMove(
         name=name,
         unit=kind.unit,
         good=statistics.median(good_values),

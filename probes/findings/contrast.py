@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from ..readings import Finding
-from .changes import Change, Observed, compare_counters
+from .changes import CounterMove, ProbedRun, compare_counters
 
 Harm = Literal["time", "latency", "memory"]
 MIB = 2**20
@@ -14,18 +14,18 @@ MIB = 2**20
 
 @dataclass(frozen=True)
 class Contrast:
-    good: Sequence[Observed]
-    bad: Sequence[Observed]
+    good: Sequence[ProbedRun]
+    bad: Sequence[ProbedRun]
     work_unit: str = "unit of work"
 
     @cached_property
-    def changes(self) -> dict[str, Change]:
+    def changes(self) -> dict[str, CounterMove]:
         return {change.name: change for change in compare_counters(self.good, self.bad)}
 
-    def get(self, name: str) -> Change | None:
+    def get(self, name: str) -> CounterMove | None:
         return self.changes.get(name)
 
-    def between(self, prefix: str, suffix: str) -> dict[str, Change]:
+    def between(self, prefix: str, suffix: str) -> dict[str, CounterMove]:
         """The counters named PREFIX.word.SUFFIX, by that word."""
         found = {}
         for name, change in self.changes.items():
@@ -36,7 +36,7 @@ class Contrast:
         return found
 
     @cached_property
-    def syscalls(self) -> dict[str, Change]:
+    def syscalls(self) -> dict[str, CounterMove]:
         """Calls by syscall, from the first tracer that watched both sides."""
         for tracer in ("bpftrace", "strace"):
             calls = self.between(tracer, "calls")
@@ -44,7 +44,7 @@ class Contrast:
                 return calls
         return {}
 
-    def grown(self, name: str, *, factor: float, by: float) -> Change | None:
+    def grown(self, name: str, *, factor: float, by: float) -> CounterMove | None:
         """The counter, if it grew beyond noise by this factor and, in a run, by this amount."""
         change = self.get(name)
         if change and change.grew_by(factor) and change.added >= by:
@@ -57,7 +57,7 @@ class Contrast:
         return min(1.0, part / change.bad) if change and change.bad > 0 else 0.5
 
 
-def rows(runs: Sequence[Observed], table: str) -> list[list[str | float]]:
+def rows(runs: Sequence[ProbedRun], table: str) -> list[list[str | float]]:
     """A table from the last run that has it."""
     tables = (run.readings.tables.get(table) for run in reversed(runs))
     return next((found.rows for found in tables if found), [])

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..readings import Finding
-from .changes import Change, Observed
+from .changes import CounterMove, ProbedRun
 from .contrast import MIB, Contrast, Harm, Lead, rows
-from .wording import amount, from_to, line, size
+from .numbers import amount, from_to, line, size
 
 _MEMORY: tuple[Harm, ...] = ("memory",)
 _LEAST = 4 * MIB
@@ -173,15 +173,15 @@ def _has_backlog(contrast: Contrast) -> bool:
     return bool(contrast.grown("beam-deep.mailbox.waiting", factor=4, by=1000))
 
 
-def _share(contrast: Contrast, change: Change) -> float:
+def _share(contrast: Contrast, change: CounterMove) -> float:
     return contrast.share_of("beam-deep.memory.total.peak", change.added)
 
 
-def _kinds(runs: Sequence[Observed]) -> list[_Kind]:
+def _kinds(runs: Sequence[ProbedRun]) -> list[_Kind]:
     return [_Kind(str(name), *map(float, sums)) for name, *sums in rows(runs, "beam-deep.by_kind")]
 
 
-def _most(runs: Sequence[Observed], held: Callable[[_Kind], float]) -> _Kind | None:
+def _most(runs: Sequence[ProbedRun], held: Callable[[_Kind], float]) -> _Kind | None:
     """The kind of process that holds most, unless it is too little to be the cause."""
     kind = max(_kinds(runs), key=held, default=None)
     return kind if kind and held(kind) >= _LEAST / 4 else None

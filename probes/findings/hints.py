@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from .changes import Observed
+from .changes import ProbedRun
 from .contrast import Contrast
 from .frames import source_name
 from .rules import ranked_leads
@@ -13,7 +13,7 @@ MOST_TERMS = 8
 _CALLERS = 2
 
 
-def source_terms(good: Sequence[Observed], bad: Sequence[Observed]) -> list[str]:
+def source_terms(good: Sequence[ProbedRun], bad: Sequence[ProbedRun]) -> list[str]:
     """Names that the culprit's diff is likely to touch, the most telling first."""
     contrast = Contrast(good, bad)
     terms = [
@@ -24,7 +24,7 @@ def source_terms(good: Sequence[Observed], bad: Sequence[Observed]) -> list[str]
     return list(dict.fromkeys(terms))[:MOST_TERMS]
 
 
-def grown_syscall(good: Sequence[Observed], bad: Sequence[Observed]) -> str | None:
+def grown_syscall(good: Sequence[ProbedRun], bad: Sequence[ProbedRun]) -> str | None:
     """The syscall whose stacks are most worth recording."""
     return next(iter(grown_syscalls(Contrast(good, bad))), None)
 

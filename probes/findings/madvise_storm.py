@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..readings import Finding
 from .contrast import Contrast, Lead
-from .wording import from_to, line, per_work
+from .numbers import from_to, line, per_work
 
 _FEWEST_CALLS = 500
 _FACTOR = 5

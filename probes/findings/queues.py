@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..readings import Finding
 from .contrast import Contrast, Lead, rows
-from .wording import from_to, line
+from .numbers import from_to, line
 
 _STALLS = {
     "long_schedule": (

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..readings import Finding
 from .carriers import fragmentation, single_block_carriers
-from .changes import Observed
+from .changes import ProbedRun
 from .contrast import Contrast, Harm, Lead, Rule
 from .held_memory import binary_leak, heap_spike, idle_process_garbage, per_process_growth
 from .madvise_storm import madvise_storm
@@ -33,8 +33,8 @@ _LATENCY = re.compile(r"latency|delay|pause|longest|(?<![a-z])p\d")
 
 
 def explain(
-    good: Sequence[Observed],
-    bad: Sequence[Observed],
+    good: Sequence[ProbedRun],
+    bad: Sequence[ProbedRun],
     *,
     metric: str | None = None,
     work_unit: str = "unit of work",

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..readings import Finding
-from .changes import Change, Observed
+from .changes import CounterMove, ProbedRun
 from .contrast import Contrast, Harm, Lead
 from .frames import is_kernel, is_named, shown, source_name
-from .wording import amount, from_to, line, per_work
+from .numbers import amount, from_to, line, per_work
 
 _TIME: tuple[Harm, ...] = ("time", "latency")
 # Threads make these when they have nothing to do, so they follow from any slowdown.
@@ -34,7 +34,7 @@ _COSTLY_COLLECTIONS = (
 )
 
 
-def grown_syscalls(contrast: Contrast) -> dict[str, Change]:
+def grown_syscalls(contrast: Contrast) -> dict[str, CounterMove]:
     """The most telling first."""
     working = sum(c.bad for name, c in contrast.syscalls.items() if name not in _WAITING)
     everything = sum(change.bad for change in contrast.syscalls.values())
@@ -135,7 +135,7 @@ def function_moved(contrast: Contrast) -> Iterator[Lead]:
             yield Lead(finding, _TIME, (after - before) / 2, topic="function")
 
 
-def _own_samples(runs: Sequence[Observed]) -> Counter[str]:
+def _own_samples(runs: Sequence[ProbedRun]) -> Counter[str]:
     """CPU samples by the function that was running, over all runs."""
     samples: Counter[str] = Counter()
     for run in runs:

@@ -6,12 +6,14 @@ from support.commands import otp_bisect  # noqa: F401
 @pytest.fixture
 def plan_for(otp_bisect, monkeypatch):  # noqa: F811
     """The plan that a command line comes to, short of carrying it out."""
-    from otp_bisect.cli import conduct
+    from otp_bisect.cli.commands import run_experiment
 
     def plan(*arguments):
         plans = []
         monkeypatch.setattr(
-            conduct, "conduct", lambda options, _: plans.append(conduct.plan_of(options)) or 0
+            run_experiment,
+            "conduct",
+            lambda options, _: plans.append(run_experiment.plan_of(options)) or 0,
         )
         ran = otp_bisect(*arguments)
         assert ran.status == 0, ran.err

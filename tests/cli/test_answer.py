@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from otp_bisect.bisect.result import Culprit, save_result
+from otp_bisect.bisect.store.result import Culprit, save_result
 from support import results
 
 

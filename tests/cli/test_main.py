@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 import pytest
 
-from otp_bisect.cli import sides
-from otp_bisect.cli.command import Option
 from otp_bisect.cli.main import program
+from otp_bisect.cli.options import sides
+from otp_bisect.cli.options.command import Option
 
 REFERENCE = (Path(__file__).parents[2] / "docs/reference.md").read_text(encoding="utf-8")
 
@@ -82,20 +82,22 @@ def test_the_reference_has_each_command_and_default():
 
 
 def test_the_reference_has_the_limits():
-    from otp_bisect.bisect import history, result
-    from otp_bisect.bisect.experiments import nightly_state, sweep
+    from otp_bisect.bisect.experiments import sweep
+    from otp_bisect.bisect.experiments.nightly import state
+    from otp_bisect.bisect.history import git
+    from otp_bisect.bisect.store import result
     from otp_bisect.host import process, toml
-    from otp_bisect.workloads import modules, snapshot
+    from otp_bisect.workloads.prepare import modules, snapshot
 
     for limit in (
         f"`otp-bisect.toml` | {toml.SIZE_LIMIT >> 20} MB",
         f"workload TOML | {toml.SIZE_LIMIT >> 20} MB",
         f"an escript | {modules.LARGEST_SOURCE >> 20} MB",
         f"copied | {snapshot.MOST_FILES:,} files, {snapshot.MOST_BYTES >> 30} GB",
-        f"between the ends | {history.COMMIT_LIMIT:,}",
+        f"between the ends | {git.COMMIT_LIMIT:,}",
         f"`compare` | {sides.SIDE_LIMIT}",
         f"`sweep` | {sweep.STOP_LIMIT}",
-        f"trend | {nightly_state.NIGHTS_KEPT:,}",
+        f"trend | {state.NIGHTS_KEPT:,}",
         f"one program | {process.OUTPUT_LIMIT >> 20} MB",
         f"`result.json` | {result.SIZE_LIMIT >> 20} MB",
     ):

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from otp_bisect.cli.sides import parse_sides
+from otp_bisect.cli.options.sides import parse_sides
 
 
 def test_defaults(plan_for):

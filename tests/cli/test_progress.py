@@ -2,7 +2,7 @@ import io
 
 from rich.console import Console
 
-from otp_bisect.cli.progress import Lines, LiveView
+from otp_bisect.cli.output.progress import Lines, LiveView
 
 HOSTILE = "[red]Fix[/] :smile: \x1b]0;title\x07\nmore"
 

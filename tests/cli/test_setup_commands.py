@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from otp_bisect.builds.cache import use_lock
+from otp_bisect.builds.cache.pruning import use_lock
 from otp_bisect.builds.settings import BuildSettings
-from otp_bisect.cli import checks
-from otp_bisect.cli.init import otp_in_use
+from otp_bisect.cli.commands import doctor_checks
+from otp_bisect.cli.commands.init import otp_in_use
 from otp_bisect.host.engine import Engine
 
 
@@ -86,15 +86,20 @@ def test_doctor_knows_the_compilers_that_old_releases_cannot_use(monkeypatch, tm
         (tmp_path / tool).write_text(f"#!/bin/sh\necho '{says}'\n")
         (tmp_path / tool).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    states = {check.name: check.state for check in checks.toolchain(Engine(), BuildSettings())}
+    states = {
+        check.name: check.state for check in doctor_checks.toolchain(Engine(), BuildSettings())
+    }
     assert states == {"toolchain": "missing", "gcc": "warning", "autoconf": "warning"}
 
 
 def test_doctor_reads_the_clock_settings(tmp_path):
-    assert (checks.governor(tmp_path), checks.turbo(tmp_path)) == (None, None)
+    assert (doctor_checks.governor(tmp_path), doctor_checks.turbo(tmp_path)) == (None, None)
     governor, turbo = tmp_path / "cpu0/cpufreq/scaling_governor", tmp_path / "cpufreq/boost"
     for settings, state in ((("powersave", "1"), "warning"), (("performance", "0"), "ok")):
         for path, setting in zip((governor, turbo), settings, strict=True):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(f"{setting}\n")
-        assert (checks.governor(tmp_path).state, checks.turbo(tmp_path).state) == (state, state)
+        assert (doctor_checks.governor(tmp_path).state, doctor_checks.turbo(tmp_path).state) == (
+            state,
+            state,
+        )

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from otp_bisect.bisect.experiments import standing
-from otp_bisect.bisect.history import GitHistory
+from otp_bisect.bisect.experiments.hunt import culprits
+from otp_bisect.bisect.history.git import GitHistory
 from otp_bisect.host import locks
 from otp_bisect.host.errors import CommandFailed
 from support.commands import on, result_in
@@ -138,7 +138,7 @@ def test_a_fast_build_is_never_set_against_a_documented_one(otp_bisect, repo, mo
 
 
 @pytest.mark.parametrize(
-    ("owner", "step"), [(GitHistory, "details"), (standing, "revert_test"), (GitHistory, "undoing")]
+    ("owner", "step"), [(GitHistory, "details"), (culprits, "revert_test"), (GitHistory, "undoing")]
 )
 def test_a_step_that_fails_after_the_answer_is_a_note(otp_bisect, repo, monkeypatch, owner, step):
     def fail(*_):

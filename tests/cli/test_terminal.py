@@ -1,4 +1,4 @@
-from otp_bisect.cli.terminal import show_rows
+from otp_bisect.cli.output.terminal import show_rows
 
 
 def test_rows_are_aligned_and_not_wrapped_beside_an_empty_column(capsys):

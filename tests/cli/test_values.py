@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from otp_bisect.cli import values
+from otp_bisect.cli.options import values
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from otp_bisect.cli.checks import choose_engine
+from otp_bisect.cli.commands.doctor_checks import choose_engine
 from otp_bisect.host.engine import open_engine
 from otp_bisect.host.engine_setup import UnusableEngine
 from otp_bisect.host.process import run

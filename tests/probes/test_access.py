@@ -11,15 +11,15 @@ from pathlib import Path
 import psutil
 import pytest
 
-from otp_bisect.builds.images import probe_image
+from otp_bisect.builds.toolchain.images import probe_image
 from otp_bisect.host.engine import Engine, open_engine
 from otp_bisect.host.errors import Failure
 from otp_bisect.host.leftovers import clear_leftovers
 from otp_bisect.host.process import run
-from otp_bisect.probes import perf, strace
-from otp_bisect.probes.access import UNPRIVILEGED, Privilege, kernel_setting
 from otp_bisect.probes.readings import Readings
 from otp_bisect.probes.registry import open_probes
+from otp_bisect.probes.system import perf, strace
+from otp_bisect.probes.system.access import UNPRIVILEGED, Privilege, kernel_setting
 from support import watched
 from support.real import SETTINGS
 from support.watched import assert_true_counts, eventually, share

@@ -9,9 +9,9 @@ import pytest
 from otp_bisect.host.engine import Engine
 from otp_bisect.host.folders import scratch
 from otp_bisect.host.process import run
-from otp_bisect.probes.beam import BeamProbe
-from otp_bisect.probes.beam_report import parse_report
-from otp_bisect.probes.probe import Target
+from otp_bisect.probes.beam.probes import BeamProbe
+from otp_bisect.probes.beam.report import parse_report
+from otp_bisect.probes.probe import ProbeTarget
 from otp_bisect.probes.session import Session
 from support.real import released
 from support.troubles import observe, session, started
@@ -172,7 +172,7 @@ def test_the_agent_compiles_without_warnings(version, tmp_path):
 
 
 def test_a_runtime_without_erl_is_a_failure(tmp_path):
-    with Session([BeamProbe(Engine())], Target(tmp_path, tmp_path, None)) as watching:
+    with Session([BeamProbe(Engine())], ProbeTarget(tmp_path, tmp_path, None)) as watching:
         watching.start(os.getpid())
         assert [f.reason for f in watching.finish().failures] == ["the runtime has no bin/erl"]
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from otp_bisect.probes import bpftrace, sar, stacks, strace, vmstat
 from otp_bisect.probes.readings import Readings
-from otp_bisect.probes.recorder import ProbeFailed, complaint
-from otp_bisect.probes.syscalls import syscall_numbers
-from otp_bisect.probes.ticker import spans
+from otp_bisect.probes.system import bpftrace, sar, stacks, strace, vmstat
+from otp_bisect.probes.system.recorder import ProbeFailed, complaint
+from otp_bisect.probes.system.syscalls import syscall_numbers
+from otp_bisect.probes.system.ticker import spans
 
 COUNTS = st.integers(0, 10**12)
 CALLS = st.dictionaries(st.sampled_from(sorted(syscall_numbers())), st.integers(1, 10**12))

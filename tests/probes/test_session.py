@@ -4,7 +4,7 @@ import pytest
 
 from otp_bisect.host.engine import Engine
 from otp_bisect.host.errors import Failure, UsageError
-from otp_bisect.probes.probe import Launch, Probe, Target, Watch
+from otp_bisect.probes.probe import Launch, Probe, ProbeTarget, Watch
 from otp_bisect.probes.readings import Counter, Readings
 from otp_bisect.probes.registry import NAMES, open_probes
 from otp_bisect.probes.session import Session
@@ -40,7 +40,7 @@ class Scripted(Probe, Watch):
 
 
 def through(probes, folder):
-    with Session(probes, Target(folder, folder, None)) as session:
+    with Session(probes, ProbeTarget(folder, folder, None)) as session:
         session.start(1)
         return session.finish()
 
@@ -75,7 +75,9 @@ def test_quiet_probes_do_not_record_a_tracer_at_work(tmp_path):
 
 
 def test_launches_add_up(tmp_path):
-    with Session([Scripted("a", []), Scripted("b", [])], Target(tmp_path, tmp_path, None)) as both:
+    with Session(
+        [Scripted("a", []), Scripted("b", [])], ProbeTarget(tmp_path, tmp_path, None)
+    ) as both:
         assert both.launch.vm_flags == ("+a", "+b")
 
 

@@ -9,10 +9,10 @@ import psutil
 import pytest
 
 from otp_bisect.host.engine import Engine, Mount, open_engine
-from otp_bisect.probes.probe import Target
+from otp_bisect.probes.probe import ProbeTarget
 from otp_bisect.probes.registry import open_probes
 from otp_bisect.probes.session import Session
-from otp_bisect.probes.symbols import knows_jit_flags
+from otp_bisect.probes.system.symbols import knows_jit_flags
 from support.real import BASE_IMAGE, released
 from support.watched import (
     CALLS,
@@ -91,14 +91,14 @@ def test_sar_and_vmstat_give_true_totals_for_a_short_run(program, tmp_path):
 def test_sar_waits_for_a_record_that_is_half_written(tmp_path, monkeypatch):
     (tmp_path / "run").mkdir()
     data = tmp_path / "run" / "sar.data"
-    sar = probes("sar")[0].watch(Target(data.parent, tmp_path, None))
+    sar = probes("sar")[0].watch(ProbeTarget(data.parent, tmp_path, None))
     with closing(sar):
         sar.start(os.getpid())
         sar.stop()
         whole = data.read_bytes()
         data.write_bytes(whole[:-10])
         clock = SimpleNamespace(sleep=lambda _: data.write_bytes(whole))
-        monkeypatch.setattr("otp_bisect.probes.sar.time", clock)
+        monkeypatch.setattr("otp_bisect.probes.system.sar.time", clock)
         assert "sar.faults" in sar.finish().counters
 
 
@@ -109,11 +109,13 @@ def test_perf_unwinds_a_program_without_frame_pointers(program, tmp_path):
 
 
 def test_perf_keeps_what_it_has_at_its_size_limit(known_calls, tmp_path, monkeypatch):
-    monkeypatch.setattr("otp_bisect.probes.perf._UNWOUND", ("--call-graph=dwarf", "--max-size=1M"))
+    monkeypatch.setattr(
+        "otp_bisect.probes.system.perf._UNWOUND", ("--call-graph=dwarf", "--max-size=1M")
+    )
     (tmp_path / "run").mkdir()
     with (
         started([known_calls], Engine(), tmp_path) as program,
-        Session(probes("perf"), Target(tmp_path / "run", tmp_path, None)) as session,
+        Session(probes("perf"), ProbeTarget(tmp_path / "run", tmp_path, None)) as session,
     ):
         session.start(program.pid)
         eventually(
@@ -143,7 +145,7 @@ def test_perf_names_functions_in_a_real_vm(version, tmp_path):
             [lists:sort(List) || _ <- lists:seq(1, 8)], Loop()
         end)()."""
     (tmp_path / "run").mkdir()
-    target = Target(tmp_path / "run", runtime.prefix, runtime.image)
+    target = ProbeTarget(tmp_path / "run", runtime.prefix, runtime.image)
     with Session(open_probes(["perf"], "direct", engine, None), target) as session:
         argv = [runtime.bin / "erl", *session.launch.vm_flags, "-noshell", "-eval", loop]
         where = {"image": runtime.image, "mounts": (Mount(runtime.prefix),)}
@@ -157,7 +159,7 @@ def test_perf_names_functions_in_a_real_vm(version, tmp_path):
 
 def test_a_vm_that_halts_by_itself_still_has_readings(program, tmp_path):
     (tmp_path / "run").mkdir()
-    target = Target(tmp_path / "run", tmp_path, None)
+    target = ProbeTarget(tmp_path / "run", tmp_path, None)
     with Session(probes("sar", "bpftrace", "perf", "strace"), target) as session:
         session.start(program.pid)
         program.do(CALLS)
@@ -187,7 +189,7 @@ def test_probes_that_die_in_mid_run_give_no_numbers(blow, known_calls, tmp_path)
     chosen = probes("sar", "vmstat", "bpftrace", "perf", "strace")
     with (
         started([known_calls], Engine(), tmp_path) as program,
-        Session(chosen, Target(tmp_path / "run", tmp_path, None)) as session,
+        Session(chosen, ProbeTarget(tmp_path / "run", tmp_path, None)) as session,
     ):
         session.start(program.pid)
         program.do(CALLS)

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from otp_bisect.builds.conda import install_package
-from otp_bisect.cli.values import duration
+from otp_bisect.builds.sources.conda import install_package
+from otp_bisect.cli.options.values import duration
 from support.histories import BUILD_COMMAND, RUN_COMMAND, make_history
 
 ROOT = Path(__file__).parents[2]

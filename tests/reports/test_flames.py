@@ -1,15 +1,15 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from otp_bisect.bisect.result import Diagnosis, Evidence, Stacks
-from otp_bisect.reports.flames import MOST_DEPTH, Shift, flames
-from otp_bisect.reports.marks import MOST_MARKS, levels
+from otp_bisect.bisect.store.result import Diagnosis, SideReadings, Stacks
+from otp_bisect.reports.charts.flames import MOST_DEPTH, ShareChange, flames
+from otp_bisect.reports.charts.marks import MOST_MARKS, levels
 from support import results
 
 
 def drawn(good, bad, most_frames=100):
     good, bad = (
-        Evidence(subject="s", stacks={"cpu": Stacks(title="CPU", folded=folded)})
+        SideReadings(subject="s", stacks={"cpu": Stacks(title="CPU", folded=folded)})
         for folded in (good, bad)
     )
     return flames(Diagnosis(good=good, bad=bad), "cpu", most_frames)
@@ -24,7 +24,7 @@ def test_the_difference_compares_shares_not_counts():
         ("work: 100% → 60%", 0.4, "down3"),
         ("madvise: 0% → 40%", 0, "up3"),
     ]
-    assert Shift("madvise", 0, 0.4) in found.shifts
+    assert ShareChange("madvise", 0, 0.4) in found.shifts
 
 
 def test_there_is_no_difference_from_a_side_without_samples():

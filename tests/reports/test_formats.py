@@ -10,13 +10,13 @@ import jsonschema
 import pytest
 from markdown_it import MarkdownIt
 
-from otp_bisect.bisect.result import CounterChange
-from otp_bisect.reports import counters
-from otp_bisect.reports.junit import junit
-from otp_bisect.reports.schema import result_schema
-from otp_bisect.reports.spreadsheet import samples_csv
-from otp_bisect.reports.summary import summary
-from otp_bisect.reports.wording import headline
+from otp_bisect.bisect.store.result import CounterChange
+from otp_bisect.reports.formats.junit import junit
+from otp_bisect.reports.formats.schema import result_schema
+from otp_bisect.reports.formats.spreadsheet import samples_csv
+from otp_bisect.reports.formats.summary import summary
+from otp_bisect.reports.text import counters
+from otp_bisect.reports.text.headlines import headline
 from support import results
 
 SCHEMA = Path(__file__).parents[2] / "docs/result.schema.json"

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from otp_bisect.reports import markup
-from otp_bisect.reports.links import link
-from otp_bisect.reports.wording import one_line, printable
+from otp_bisect.reports.formats import markup
+from otp_bisect.reports.formats.links import link
+from otp_bisect.reports.text.headlines import one_line, printable
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [*"`*_[]()<>|\\!#~&$-+=.:; \n1a", "```", "&amp;", "<b>", "](x)", "1.", "---"]

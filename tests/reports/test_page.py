@@ -8,8 +8,8 @@ import sys
 import pytest
 from playwright.sync_api import sync_playwright
 
-from otp_bisect.bisect.result import Ratio, load_result, save_result
-from otp_bisect.reports.wording import headline
+from otp_bisect.bisect.store.result import Ratio, load_result, save_result
+from otp_bisect.reports.text.headlines import headline
 from otp_bisect.reports.write import write_reports
 from support import results
 

@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from otp_bisect.bisect.result import Culprit, End, Ratio, Remedy, RevertTest, Run
-from otp_bisect.reports import sentences, wording
+from otp_bisect.bisect.store.result import Culprit, End, Ratio, Remedy, RevertTest, Run
+from otp_bisect.reports.text import explanations, headlines
 from support import results
 from support.results import about, bare, revision
 
 
 def test_the_terminal_can_import_it_without_anything_heavy():
-    code = "import sys, otp_bisect.reports.wording; print(*sys.modules)"
+    code = "import sys, otp_bisect.reports.text.headlines; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
@@ -21,19 +21,19 @@ def test_the_terminal_can_import_it_without_anything_heavy():
 
 @given(st.floats(0, 1))
 def test_a_probability_is_never_rounded_up(chance):
-    shown = float(wording.probability(chance).removeprefix("over ").removesuffix("%"))
+    shown = float(headlines.probability(chance).removeprefix("over ").removesuffix("%"))
     assert chance - 0.0011 <= shown / 100 <= chance + 1e-9
     assert shown < 100
 
 
 @given(st.floats(0, 1, exclude_min=True, exclude_max=True))
 def test_some_is_never_shown_as_none_or_all(share):
-    assert 0 < float(wording.percent(share).removesuffix("%")) < 100
+    assert 0 < float(headlines.percent(share).removesuffix("%")) < 100
 
 
 @given(st.floats(0, 5))
 def test_a_loss_that_is_not_ruled_out_is_rounded_up(share):
-    assert float(wording.percent_up(share).removesuffix("%")) / 100 >= share - 1e-8
+    assert float(headlines.percent_up(share).removesuffix("%")) / 100 >= share - 1e-8
 
 
 @pytest.mark.parametrize(
@@ -55,18 +55,18 @@ def test_a_loss_that_is_not_ruled_out_is_rounded_up(share):
     ],
 )
 def test_a_change_in_words(ratio, interval, words):
-    assert wording.moved(Ratio(ratio=ratio, interval=interval)) == words
+    assert headlines.moved(Ratio(ratio=ratio, interval=interval)) == words
 
 
 @pytest.mark.parametrize(
     ("seconds", "words"), [(1.24, "1.2 s"), (59.7, "1 min"), (840, "14 min"), (7190, "2 h 0 min")]
 )
 def test_durations(seconds, words):
-    assert wording.duration(seconds) == words
+    assert headlines.duration(seconds) == words
 
 
 def test_a_culprit_headline_says_what_how_much_where_how_sure_and_the_remedy():
-    assert wording.headline(results.hunt(each=0)) == (
+    assert headlines.headline(results.hunt(each=0)) == (
         "Throughput fell by 48% (45% to 51%) at commit 97b31c942d “erts: Rework part 313 of the "
         "allocator”, with a probability of 99.8%; tested with +Muacul 0, OTP-23.0 is back at 0.98 "
         "of OTP-21.0 (0.93 to 1.03)."
@@ -142,12 +142,12 @@ RELEASES = {
 )
 def test_each_outcome_of_a_hunt_is_worded_as_what_it_is(fields, status, words):
     result = bare(**fields)
-    assert sentences.status(result)[0] == status
-    assert words in wording.headline(result)
+    assert explanations.status(result)[0] == status
+    assert words in headlines.headline(result)
 
 
 def test_a_range_names_no_one_commit():
-    assert "Rework part" not in wording.headline(results.stretch())
+    assert "Rework part" not in headlines.headline(results.stretch())
 
 
 @pytest.mark.parametrize(
@@ -163,13 +163,13 @@ def test_a_range_names_no_one_commit():
 def test_a_side_is_judged_by_its_interval_and_its_size(measured, words):
     side = results.subject("b", 1, "side").model_copy(update={"against_good": measured})
     result = bare(kind="compare", subjects=[results.subject("a", 1, "side"), side])
-    assert words in wording.headline(result)
+    assert words in headlines.headline(result)
 
 
 def test_a_sweep_names_a_dip_that_came_and_went():
-    line = wording.headline(results.sweep())
+    line = headlines.headline(results.sweep())
     assert "fell by 49% (46% to 52%) at 22.3.4 and rose by 90% (80% to 99%) at 23.3.4" in line
-    assert sentences.choice(results.sweep()) == (
+    assert explanations.choice(results.sweep()) == (
         "The newest that was not shown to be worse than 21.0 is 24.0, at +3% (-2.2% to +8.2%). "
         "Worse than 21.0: 22.3.4."
     )
@@ -192,17 +192,17 @@ def test_a_sweep_names_a_dip_that_came_and_went():
 )
 def test_each_night_has_its_own_headline(outcome, words):
     result = bare(kind="nightly", nights=[results.night(1, outcome, 0.8)], **blamed())
-    assert words in wording.headline(result)
+    assert words in headlines.headline(result)
 
 
 def test_an_unexplained_loss_says_so_and_what_was_not_looked_at():
     quiet = results.diagnosis("a", "b").model_copy(update={"findings": []})
     result = results.hunt(each=0, findings=[], diagnoses=[quiet])
-    assert sentences.unexplained(result) == (
+    assert explanations.unexplained(result) == (
         "Nothing that the probes measured explains the change. Readings are missing from strace."
     )
-    assert "cannot say why" in sentences.unexplained(bare(**blamed()))
-    assert sentences.unexplained(bare()) == sentences.unexplained(results.hunt(each=0)) == ""
+    assert "cannot say why" in explanations.unexplained(bare(**blamed()))
+    assert explanations.unexplained(bare()) == explanations.unexplained(results.hunt(each=0)) == ""
 
 
 @pytest.mark.parametrize(
@@ -219,7 +219,7 @@ def test_an_unexplained_loss_says_so_and_what_was_not_looked_at():
     ],
 )
 def test_the_revert_test(test, words):
-    said = sentences.revert(bare(), results.culprit(revert=test))
+    said = explanations.revert(bare(), results.culprit(revert=test))
     assert words in said
     assert "x.c" not in said
 
@@ -227,11 +227,11 @@ def test_the_revert_test(test, words):
 def test_a_head_that_has_not_moved_is_not_compared_with_itself():
     night = results.night(1, "unchanged")
     night = night.model_copy(update={"head": night.baseline})
-    assert "has not moved" in wording.headline(bare(kind="nightly", nights=[night]))
+    assert "has not moved" in headlines.headline(bare(kind="nightly", nights=[night]))
 
 
 @pytest.mark.parametrize("kind", ["run", "compare", "sweep"])
 def test_what_has_no_runs_is_not_measured_yet(kind):
     sides = [results.subject(name, 1, "side") for name in "ab"]
     result = bare(kind=kind, verdict="inconclusive", overall=Ratio(), subjects=sides)
-    assert "has not been measured yet" in wording.headline(result)
+    assert "has not been measured yet" in headlines.headline(result)

@@ -3,12 +3,12 @@
 import json
 from dataclasses import replace
 
-from otp_bisect.bisect.experiments.hunt import hunt
-from otp_bisect.bisect.experiments.plan import Plan
+from otp_bisect.bisect.experiments.hunt.hunt import hunt
+from otp_bisect.bisect.measure.plan import Plan
 from otp_bisect.bisect.progress import Progress
-from otp_bisect.builds.command import CommandBuilder
 from otp_bisect.builds.settings import BuildSettings
-from otp_bisect.workloads.choice import WorkloadChoice
+from otp_bisect.builds.sources.command import CommandBuilder
+from otp_bisect.workloads.define.options import WorkloadOptions
 
 from .histories import BUILD_COMMAND, RUN_COMMAND
 
@@ -45,7 +45,7 @@ def cheap_plan(repo, command=RUN_COMMAND, build_command=BUILD_COMMAND, choice=No
         build=BuildSettings(build_command=build_command),
         engine="native",
         jobs=1,
-        workload=WorkloadChoice(command=command, **(choice or {})),
+        workload=WorkloadOptions(command=command, **(choice or {})),
         probes=(),
         revert_test=False,
         seed=1,
@@ -59,7 +59,7 @@ def reusable(repo, command=RUN_COMMAND, build_command=BUILD_COMMAND):
     folder.mkdir(exist_ok=True)
     (folder / "workload.toml").write_text(f"command = {json.dumps(command)}\n")
     build = BuildSettings(build_command=build_command, build_key="same")
-    return {"workload": WorkloadChoice(workload=str(folder)), "build": build}
+    return {"workload": WorkloadOptions(workload=str(folder)), "build": build}
 
 
 def cheap_hunt(repo, *arguments, progress=None, **changes):

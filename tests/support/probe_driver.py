@@ -13,11 +13,11 @@ import tempfile
 from pathlib import Path
 
 from otp_bisect.host.engine import open_engine
-from otp_bisect.probes import strace
-from otp_bisect.probes.probe import Target
+from otp_bisect.probes.probe import ProbeTarget
 from otp_bisect.probes.registry import open_probes
 from otp_bisect.probes.session import Session
-from otp_bisect.probes.syscalls import syscall_numbers
+from otp_bisect.probes.system import strace
+from otp_bisect.probes.system.syscalls import syscall_numbers
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.watched import CALLS, SPIN, compile_known_calls, started
@@ -57,7 +57,7 @@ working = [probe for probe in probes if options.die or statuses[probe.name].stat
 (folder / "run").mkdir()
 with (
     started([program], engine, folder, image=options.image) as watched,
-    Session(working, Target(folder / "run", folder, None, "madvise")) as session,
+    Session(working, ProbeTarget(folder / "run", folder, None, "madvise")) as session,
 ):
     session.start(watched.pid)
     if options.die:

@@ -9,12 +9,12 @@ from textwrap import dedent
 
 from otp_source import debian_mirror
 
-from otp_bisect.builds.conda import install_package
+from otp_bisect.builds.sources.conda import install_package
 from otp_bisect.host.engine import open_engine
 from otp_bisect.host.folders import cache_folder, scratch
 from otp_bisect.host.process import run
-from otp_bisect.workloads.choice import WorkloadChoice
-from otp_bisect.workloads.choose import load_workload
+from otp_bisect.workloads.define.loading import load_workload
+from otp_bisect.workloads.define.options import WorkloadOptions
 
 from .real import BASE_IMAGE
 
@@ -137,7 +137,7 @@ def elixir_for_otp_23():
 
 
 def sample_of(runtime, engine="native", probes=(), **options):
-    with load_workload(WorkloadChoice(**options)) as workload:
+    with load_workload(WorkloadOptions(**options)) as workload:
         return workload.prepare(runtime, open_engine(engine)).run(probes=probes)
 
 

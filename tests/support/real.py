@@ -3,9 +3,9 @@
 import os
 from functools import cache
 
-from otp_bisect.builds.conda import CondaBuilder
 from otp_bisect.builds.runtime import Request
 from otp_bisect.builds.settings import BuildSettings
+from otp_bisect.builds.sources.conda import CondaBuilder
 from otp_bisect.host.engine import open_engine
 
 BASE_IMAGE = os.environ.get("OTP_BISECT_BASE_IMAGE", "otp-bisect-base:bookworm")

@@ -1,6 +1,6 @@
 """Small git repositories, written file by file."""
 
-from otp_bisect.builds.source import open_source
+from otp_bisect.builds.repository.source import open_source
 from otp_bisect.host.process import run
 
 

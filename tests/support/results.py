@@ -4,7 +4,7 @@ import hashlib
 import random
 from datetime import UTC, datetime, timedelta
 
-from otp_bisect.bisect import result as model
+from otp_bisect.bisect.store import result as model
 
 STARTED = datetime(2026, 3, 1, 2, 30, tzinfo=UTC)
 WEB = "https://example.org/otp"
@@ -30,10 +30,10 @@ def subject(name, level, role="candidate", **fields):
         "label": name,
         "state": "measured" if level else "unbuildable",
         "failure": "" if level else "erl_alloc.c:12: error: expected ';'",
-        "build": model.Build(method="fast", seconds=84, cached=False, notes=["no ccache"]),
+        "build": model.BuildInfo(method="fast", seconds=84, cached=False, notes=["no ccache"]),
         "metrics": {"throughput": measured, "rss": model.Ratio(**about(1.02))} if level else {},
     }
-    return model.Subject(id=name, role=role, against_good=measured, **known | fields)
+    return model.SideResult(id=name, role=role, against_good=measured, **known | fields)
 
 
 def runs(subjects, each):
@@ -77,7 +77,7 @@ def evidence(name, slow, stacks=60):
         for series in ("faults", "context_switches")
     }
     table = model.Table(title="Biggest", columns=["process", "bytes"], rows=[["<0.9.0>", 12345.0]])
-    return model.Evidence(
+    return model.SideReadings(
         subject=name,
         timelines=timelines,
         stacks={"perf.cpu": model.Stacks(title="CPU", folded=folded)},

@@ -10,8 +10,8 @@ from pathlib import Path
 from otp_bisect.host.engine import Job, Mount, open_engine
 from otp_bisect.host.folders import own_scratch, scratch
 from otp_bisect.host.process import run
-from otp_bisect.probes.findings import Observed
-from otp_bisect.probes.probe import Target
+from otp_bisect.probes.findings import ProbedRun
+from otp_bisect.probes.probe import ProbeTarget
 from otp_bisect.probes.registry import open_probes
 from otp_bisect.probes.session import Session
 from support.real import released
@@ -81,7 +81,7 @@ def session(folder, version, probes=IN_VM, engine="native", halts=False):
     access = "direct" if os.geteuid() == 0 else "sudo"
     return Session(
         open_probes(probes, access, open_engine(engine), None),
-        Target(folder, runtime.prefix, runtime.image, halts=halts),
+        ProbeTarget(folder, runtime.prefix, runtime.image, halts=halts),
     )
 
 
@@ -101,4 +101,4 @@ def _observe(trouble, number, flags, version, probes, engine, _nth):
         vm.work()
         readings = watching.finish()
     assert not readings.failures
-    return Observed(readings)
+    return ProbedRun(readings)

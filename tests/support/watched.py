@@ -8,7 +8,7 @@ from pathlib import Path
 
 from otp_bisect.host.engine import Job, Mount
 from otp_bisect.host.process import Process, run
-from otp_bisect.probes.probe import Target
+from otp_bisect.probes.probe import ProbeTarget
 from otp_bisect.probes.session import Session
 
 PAGE = 4096
@@ -63,7 +63,7 @@ def started(argv, engine, folder, *, name=None, image=None, mounts=()):
 
 def watch(probes, program, order, folder, syscall=None):
     folder.mkdir()
-    with Session(probes, Target(folder, folder, None, syscall)) as session:
+    with Session(probes, ProbeTarget(folder, folder, None, syscall)) as session:
         session.start(program.pid)
         program.do(order)
         return session.finish()

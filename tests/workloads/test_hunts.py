@@ -2,7 +2,7 @@
 
 import pytest
 
-from otp_bisect.builds.conda import CondaBuilder
+from otp_bisect.builds.sources.conda import CondaBuilder
 from otp_bisect.host.engine import Engine
 from support.commands import result_in
 from support.programs import (

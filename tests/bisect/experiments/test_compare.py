@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from otp_bisect.bisect.experiments.compare import _better_first
-from otp_bisect.bisect.experiments.lab import Lab
+from otp_bisect.bisect.measure.context import Lab
 from otp_bisect.cli.main import execute
 from support.commands import on, otp_bisect, result_in  # noqa: F401
 from support.histories import EMULATOR, RUN_COMMAND, make_history

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from otp_bisect.bisect.experiments.lab import Lab
-from otp_bisect.bisect.experiments.nightly_state import held_state, load_state
+from otp_bisect.bisect.experiments.nightly.state import held_state, load_state
+from otp_bisect.bisect.measure.context import Lab
 from otp_bisect.host.errors import UsageError
 from support.commands import on, otp_bisect, result_in  # noqa: F401
 from support.histories import EMULATOR, RUN_COMMAND, make_history

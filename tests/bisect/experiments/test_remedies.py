@@ -2,13 +2,13 @@ from collections import Counter
 
 import pytest
 
-from otp_bisect.bisect.experiments.hunt import hunt
-from otp_bisect.bisect.experiments.lab import open_lab
-from otp_bisect.bisect.experiments.plan import Plan
-from otp_bisect.bisect.experiments.remedies import try_remedies
+from otp_bisect.bisect.experiments.hunt.hunt import hunt
+from otp_bisect.bisect.experiments.hunt.remedies import try_remedies
+from otp_bisect.bisect.measure.context import open_lab
+from otp_bisect.bisect.measure.plan import Plan
 from otp_bisect.bisect.progress import Progress
-from otp_bisect.bisect.result import Finding, Ratio
-from otp_bisect.workloads.choice import WorkloadChoice
+from otp_bisect.bisect.store.result import Finding, Ratio
+from otp_bisect.workloads.define.options import WorkloadOptions
 from support.histories import RUN_COMMAND, Repo, make_history
 from support.hunts import cheap_hunt, cheap_plan
 
@@ -49,7 +49,7 @@ def test_the_revert_and_the_first_remedy_share_the_runs_of_the_ends(
     tmp_path, empty_cache, monkeypatch, undecided, revert_runs, remedy_runs
 ):
     monkeypatch.setattr(
-        "otp_bisect.bisect.experiments.recovery._is_undecided",
+        "otp_bisect.bisect.experiments.hunt.recovery._is_undecided",
         lambda lab, good, side, loss: side.role in undecided,
     )
     repo = Repo(tmp_path / "otp")
@@ -61,7 +61,9 @@ def test_the_revert_and_the_first_remedy_share_the_runs_of_the_ends(
     helped = """echo '{"throughput": 750}'"""
     command = f'case "$ERL_ZFLAGS" in *+half*) {helped};; *) {RUN_COMMAND};; esac'
     finding = Finding(id="madvise-storm", summary="", vm_flags=["+half", "+idle"])
-    monkeypatch.setattr("otp_bisect.bisect.experiments.standing._findings", lambda _: [finding])
+    monkeypatch.setattr(
+        "otp_bisect.bisect.experiments.hunt.culprits._findings", lambda _: [finding]
+    )
     result = cheap_hunt(repo, command, revert_test=True)
 
     assert result.culprits[0].revert.recovered == pytest.approx(1)
@@ -73,7 +75,7 @@ def test_the_revert_and_the_first_remedy_share_the_runs_of_the_ends(
 
 @pytest.mark.slow
 def test_a_hunt_on_a_probes_counter_finds_the_storm_and_cures_it(tmp_path):
-    choice = WorkloadChoice(metric="bpftrace.madvise.calls", parameters={"rounds": "2"})
+    choice = WorkloadOptions(metric="bpftrace.madvise.calls", parameters={"rounds": "2"})
     plan = Plan(tmp_path, prebuilt=True, engine="native", workload=choice, probes=("bpftrace",))
     result = hunt(plan, "21.3", "22.3.4", Progress())
     assert (result.verdict, result.unit, result.better) == ("culprit", "calls/line", "lower")

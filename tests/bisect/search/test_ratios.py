@@ -4,7 +4,7 @@ from math import exp, log
 import pytest
 from scipy import stats
 
-from otp_bisect.bisect.search.ratios import ratio, shuffled
+from otp_bisect.bisect.search.statistics.ratios import ratio, shuffled
 from otp_bisect.bisect.search.terms import Estimate
 
 

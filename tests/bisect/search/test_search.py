@@ -2,7 +2,7 @@ import pytest
 
 from otp_bisect.bisect.search.graph import Graph
 from otp_bisect.bisect.search.search import Search
-from otp_bisect.bisect.search.terms import Build, Done, Measure, Observation, Options
+from otp_bisect.bisect.search.terms import BuildAction, Done, MeasureAction, Options, SearchRun
 from support.simulated import QUIET, Machine, World, blamed, drive, history, hunt, line, stepped
 
 LINE = line(40)
@@ -157,14 +157,14 @@ def with_ends_measured(graph, **arguments):
     search.built(bad, 100)
     for wobble in (0.95, 1.0, 1.05):
         runs = [(good, wobble), (bad, 0.6), (bad, 0.6 * wobble), (good, 1.0)]
-        search.observe([Observation(revision, value, 1.0) for revision, value in runs])
+        search.observe([SearchRun(revision, value, 1.0) for revision, value in runs])
     return search
 
 
 def test_a_cached_neighbour_is_preferred():
-    assert with_ends_measured(LINE.graph).next_action() == Build(("c20",))
+    assert with_ends_measured(LINE.graph).next_action() == BuildAction(("c20",))
     search = with_ends_measured(LINE.graph, cached=lambda revision: revision == "c14")
-    assert search.next_action() == Build(("c14",))
+    assert search.next_action() == BuildAction(("c14",))
 
 
 def test_parallel_builds_split_the_range_evenly():
@@ -176,7 +176,7 @@ def test_a_rebuilt_runtime_is_measured_again():
     search = with_ends_measured(LINE.graph)
     search.forget("c0")
     action = search.next_action()
-    assert isinstance(action, Measure)
+    assert isinstance(action, MeasureAction)
     assert set(action.revisions) == {"c0", "c40"}
     assert not search.status().ends_differ
 
@@ -194,7 +194,7 @@ def test_status_and_levels():
 @pytest.mark.parametrize("value", [-1.0, float("nan"), float("inf")])
 def test_a_value_that_has_no_logarithm_is_refused(value):
     with pytest.raises(ValueError, match="finite and not negative"):
-        Search(LINE.graph).observe([Observation("c0", value, 1.0)])
+        Search(LINE.graph).observe([SearchRun("c0", value, 1.0)])
 
 
 def test_replaying_what_happened_gives_the_same_next_action():
@@ -208,10 +208,10 @@ def test_replaying_what_happened_gives_the_same_next_action():
         assert resumed.next_action() == action
         if isinstance(action, Done):
             break
-        if isinstance(action, Build):
+        if isinstance(action, BuildAction):
             world.build(*action.revisions)
             journal.append((Search.built, action.revisions[0], 100))
         else:
-            block = [Observation(r, world.run(r), 1.0) for r in action.revisions]
+            block = [SearchRun(r, world.run(r), 1.0) for r in action.revisions]
             journal.append((Search.observe, block, action.purpose))
         journal[-1][0](search, *journal[-1][1:])

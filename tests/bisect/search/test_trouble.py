@@ -6,7 +6,7 @@ import pytest
 
 from otp_bisect.bisect.search.comparison import BAD, GOOD, compare_blocks
 from otp_bisect.bisect.search.search import Search
-from otp_bisect.bisect.search.terms import Observation, Options, Target, Watched
+from otp_bisect.bisect.search.terms import Options, SearchRun, Target, Watched
 from support.simulated import Machine, Trouble, World, blamed, drive, hunt, line, stepped
 
 LINE = line(40)
@@ -45,7 +45,7 @@ def compared(good, bad, runs=200, **options):
 
     def run(revision, side):
         values = {k: v * chance.lognormvariate(0, 0.02) for k, v in side(chance.random()).items()}
-        return Observation(revision, values["main"], 1.0, others=values)
+        return SearchRun(revision, values["main"], 1.0, others=values)
 
     blocks = [
         [run(GOOD, good), run(BAD, bad), run(BAD, bad), run(GOOD, good)] for _ in range(runs // 2)

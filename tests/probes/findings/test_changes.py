@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from otp_bisect.probes.findings import Observed, compare_counters
+from otp_bisect.probes.findings import ProbedRun, compare_counters
 from otp_bisect.probes.readings import Counter, Readings
 
 
 def runs(*values, name="beam.gc.count", work=1.0, unit="", total=True):
     return [
-        Observed(
+        ProbedRun(
             Readings(counters={name: Counter(value=value, unit=unit, grows_with_work=total)}), work
         )
         for value in values
@@ -71,7 +71,7 @@ def test_trifles_do_not_move(unit, good, bad):
 
 
 def test_runs_without_the_probe_are_not_zeros():
-    unwatched = [Observed(Readings())] * 5
+    unwatched = [ProbedRun(Readings())] * 5
     assert only(runs(1000) + unwatched, runs(1000)).good == 1000
     assert compare_counters(unwatched, runs(1000)) == []
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from otp_bisect.probes.findings import Observed, explain, grown_syscall, source_terms
+from otp_bisect.probes.findings import ProbedRun, explain, grown_syscall, source_terms
 from otp_bisect.probes.findings.frames import source_name
 from otp_bisect.probes.readings import Counter, Readings, Stacks
 
@@ -15,16 +15,16 @@ def calls(tracer="bpftrace", **counts):
         f"{tracer}.{name.replace('__', '.')}.calls": Counter(value=count, grows_with_work=True)
         for name, count in counts.items()
     }
-    return Observed(Readings(counters=counters))
+    return ProbedRun(Readings(counters=counters))
 
 
 def levels(values):
     counters = {name: Counter(value=value) for name, value in values.items()}
-    return Observed(Readings(counters=counters))
+    return ProbedRun(Readings(counters=counters))
 
 
 def stacks(folded, name="perf.cpu", title="CPU"):
-    return Observed(Readings(stacks={name: Stacks(title=title, folded=folded)}))
+    return ProbedRun(Readings(stacks={name: Stacks(title=title, folded=folded)}))
 
 
 def ids(findings):
@@ -49,7 +49,7 @@ def test_a_storm_is_one_finding_without_its_symptoms():
 
 def test_nothing_is_found_in_an_improvement_or_without_readings():
     assert "madvise-storm" not in ids(explain(STORM, CALM))
-    assert explain([Observed(Readings())], STORM) == []
+    assert explain([ProbedRun(Readings())], STORM) == []
     assert explain([], []) == source_terms([], []) == []
     assert grown_syscall([], []) is None
 
@@ -149,7 +149,7 @@ def test_stalls_that_the_machine_caused_are_no_finding():
         values = {"long_schedule.seconds": stalled, "long_schedule.longest": stalled / 2}
         values["cpu_wait.seconds"] = waited
         counters = {f"beam-deep.{name}": Counter(value=v, unit="s") for name, v in values.items()}
-        return [Observed(Readings(counters=counters))]
+        return [ProbedRun(Readings(counters=counters))]
 
     assert ids(explain(side(0, 0.01), side(0.8, 0.02))) == ["scheduler-stalls"]
     assert explain(side(0, 0.01), side(0.8, 0.9)) == []

@@ -9,9 +9,9 @@ import pytest
 from otp_bisect.host.engine import open_engine
 from otp_bisect.probes.registry import open_probes
 from otp_bisect.workloads.bundled import loadkit
-from otp_bisect.workloads.choice import WorkloadChoice
-from otp_bisect.workloads.choose import load_workload
-from otp_bisect.workloads.sample import WorkloadFailed
+from otp_bisect.workloads.define.loading import load_workload
+from otp_bisect.workloads.define.options import WorkloadOptions
+from otp_bisect.workloads.metrics.sample import WorkloadFailed
 from support.real import released
 
 pytestmark = pytest.mark.real
@@ -25,7 +25,7 @@ MIB = 1 << 20
 @contextmanager
 def running(workload, version, **defaults):
     engine = open_engine("native")
-    with load_workload(WorkloadChoice(workload=workload)) as loaded:
+    with load_workload(WorkloadOptions(workload=workload)) as loaded:
         prepared = loaded.prepare(released(version), engine)
 
         def run(flags="", probe=None, **parameters):

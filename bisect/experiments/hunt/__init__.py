@@ -1,0 +1,1 @@
+"""`run`: the search for a culprit, its checks, and the remedies."""

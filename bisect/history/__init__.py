@@ -1,0 +1,1 @@
+"""The revisions between two ends, and what git knows about each."""

@@ -1,0 +1,160 @@
+"""What git knows about a culprit: its diff, its way into a release, and what may have fixed it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from ...host.git import Git
+from ..store.result import ChangedFile, Commit, CommitDetails, PossibleFix
+from .refs import find_commit, release_number
+
+DIFF_LIMIT = 100_000  # Characters.
+_MESSAGE_LIMIT = 20_000
+_FILE_LIMIT = 500
+_FIX_LIMIT = 10
+_LATER_LIMIT = 400  # Later commits to the same files whose diffs are read.
+_DISTINCTIVE = 16  # A shorter line, such as `#endif`, says nothing about where it came from.
+
+_TICKET = re.compile(r"\bOTP-\d{4,}\b")
+_PULL_REQUEST = re.compile(r"(?:pull request #|\bPR[-/ #]+|\(#(?=\d+\)$))(\d+)", re.IGNORECASE)
+_PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")
+
+
+@dataclass(frozen=True)
+class Describer:
+    git: Git
+    web_url: str | None = None
+
+    def commits(self, revisions: Iterable[str]) -> dict[str, Commit]:
+        if not (asked := "\n".join(revisions)):
+            return {}
+        fields = "--format=%H%x00%s%x00%an%x00%aI"
+        listed = self.git.run("log", "--no-walk", "--stdin", "-z", fields, input=asked.encode())
+        words = listed.text.split("\0")[:-1]
+        return {
+            commit: Commit(
+                id=commit,
+                subject=subject[:500],
+                author=author[:200],
+                date=_date(date),
+                url=self.web_url and f"{self.web_url}/commit/{commit}",
+            )
+            for commit, subject, author, date in zip(*[iter(words)] * 4, strict=True)
+        }
+
+    def details(self, commit: str, bad: str) -> CommitDetails:
+        merges = self._merges(commit, bad)
+        described = self.commits([commit, *merges])
+        message = self._message(commit)
+        # The outer merges bring in other people's work too, and name all of its tickets.
+        own = [message, *map(self._message, merges[:1])]
+        # A merge's body lists its branch's commits, and those may mention other pull requests.
+        titles = [text.partition("\n")[0] for text in own]
+        numbers = [int(found[1]) for title in titles if (found := _PULL_REQUEST.search(title))]
+        number = numbers[0] if numbers else None
+        change = (f"{commit}^", commit) if find_commit(self.git, f"{commit}^") else (commit,)
+        diff_tree = ("diff-tree", "-r", "--root", "--no-commit-id", *_PLAIN_DIFF)
+        diff = self.git.run(*diff_tree, "--patch", "--find-renames", *change).text
+        files = _changed_files(self.git.run(*diff_tree, "--numstat", "-z", *change).text)
+        return CommitDetails(
+            **described[commit].model_dump(exclude={"first_release"}),
+            first_release=self.first_release(commit),
+            message=message[:_MESSAGE_LIMIT],
+            pull_request=number,
+            pull_request_url=f"{self.web_url}/pull/{number}" if self.web_url and number else None,
+            tickets=list(dict.fromkeys(_TICKET.findall("\n".join(own)))),
+            merges=[described[merge] for merge in merges],
+            files=files,
+            diff=diff[:DIFF_LIMIT],
+            diff_truncated=len(diff) > DIFF_LIMIT,
+            possible_fixes=self._possible_fixes(commit, diff, files),
+        )
+
+    def first_release(self, commit: str) -> str | None:
+        tags = self.git.text(
+            "for-each-ref", "--contains", commit, "--format=%(refname:strip=2)", "refs/tags/OTP-*"
+        )
+        releases = {tag: number for tag in tags.split() if (number := release_number(tag))}
+        return min(releases, key=releases.__getitem__, default=None)
+
+    def _message(self, commit: str) -> str:
+        return self.git.text("log", "-1", "--format=%B", commit, "--")
+
+    def _merges(self, commit: str, bad: str) -> list[str]:
+        """Innermost first."""
+        listed = self.git.text("rev-list", "--ancestry-path", "--parents", f"{commit}..{bad}", "--")
+        descendants = {line[0]: line[1:] for line in map(str.split, listed.splitlines())}
+        merges, here = [], bad
+        while here in descendants:
+            parents = descendants[here]
+            way = next(parent for parent in parents if parent == commit or parent in descendants)
+            if way != parents[0]:
+                merges.append(here)
+            here = way
+        return merges[::-1]
+
+    def _possible_fixes(
+        self, commit: str, diff: str, files: Sequence[ChangedFile]
+    ) -> list[PossibleFix]:
+        later = ("--branches", "--tags", "--remotes", f"^{commit}")
+        walk = ("--ancestry-path", "--no-merges", "--topo-order", "--reverse", *later)
+        saying = ("--extended-regexp", "--regexp-ignore-case", f"--grep=revert.*{commit[:9]}")
+        reasons: dict[str, Literal["reverts", "reworks"]] = dict.fromkeys(
+            self.git.text("rev-list", *saying, *walk, "--").split(), "reverts"
+        )
+        added = _lines(diff, "+")
+        paths = [f":(literal){file.path}" for file in files]
+        if added and paths:
+            touching = self.git.text("rev-list", "--full-history", *walk, "--", *paths).split()
+            for other, patch in self._patches(touching[:_LATER_LIMIT], paths):
+                # A line that was only moved or indented is both removed and added.
+                if added & (_lines(patch, "-") - _lines(patch, "+")):
+                    reasons.setdefault(other, "reworks")
+        chosen = list(reasons)[:_FIX_LIMIT]
+        described = self.commits(chosen)
+        return [
+            PossibleFix(
+                **described[fix].model_dump(exclude={"first_release"}),
+                first_release=self.first_release(fix),
+                reason=reasons[fix],
+            )
+            for fix in chosen
+        ]
+
+    def _patches(self, commits: Sequence[str], paths: Sequence[str]) -> list[tuple[str, str]]:
+        shown = self.git.run(
+            *("diff-tree", "--stdin", "-r", "--unified=0", *_PLAIN_DIFF, "--", *paths),
+            input="".join(f"{commit}\n" for commit in commits).encode(),
+        )
+        parts = re.split(r"^([0-9a-f]{40,64})\n", shown.text, flags=re.MULTILINE)
+        return list(zip(parts[1::2], parts[2::2], strict=True))
+
+
+def _date(text: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:  # Git stores whatever time zone it was given.
+        return None
+
+
+def _lines(diff: str, sign: str) -> set[str]:
+    changed = (
+        " ".join(line[1:].split())
+        for line in diff.splitlines()
+        if line.startswith(sign) and not line.startswith(f"{sign * 3} ")
+    )
+    return {line for line in changed if len(line) >= _DISTINCTIVE}
+
+
+def _changed_files(numstat: str) -> list[ChangedFile]:
+    rows = (row.split("\t", 2) for row in numstat.split("\0")[:-1][:_FILE_LIMIT])
+    return [
+        ChangedFile(
+            path=path,
+            added=None if added == "-" else int(added),
+            removed=None if removed == "-" else int(removed),
+        )
+        for added, removed, path in rows
+    ]

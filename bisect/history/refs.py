@@ -1,0 +1,86 @@
+"""From a name as people type it to a commit."""
+
+import difflib
+import re
+
+from ...host.errors import UsageError
+from ...host.git import Git
+from ..store.result import End
+
+_VERSION = re.compile(r"(?:otp[-_ ]?|v)?(\d{1,3})((?:\.\d+)*)(-rc\d+)?", re.IGNORECASE)
+_ANCESTOR = re.compile(r"([^~^]+)((?:[~^]\d*)+)")
+_RELEASE_TAG = re.compile(r"OTP-(\d+(?:\.\d+)+)")
+SHALLOW_HINT = "run `git fetch --unshallow --tags` in it; in CI, check out with a depth of 0"
+
+
+def check_name(name: str) -> None:
+    if name.startswith("-"):
+        raise UsageError(
+            f"{name!r} looks like an option, not a revision",
+            hint="name a tag, a branch or a commit id",
+        )
+    if not name.strip() or not name.isprintable():
+        raise UsageError(f"{name!r} is not the name of a revision")
+
+
+def resolve(git: Git, name: str) -> End:
+    check_name(name)
+    typed = name.strip()
+    for spelling in filter(None, [release_tag(typed), typed, f"origin/{typed}"]):
+        if commit := find_commit(git, spelling):
+            is_id = re.fullmatch(r"[0-9a-fA-F]{4,}", spelling) is not None
+            return End(name=name, revision=commit, label=commit[:10] if is_id else spelling)
+    if ancestor := _ANCESTOR.fullmatch(typed):
+        return _ancestor(git, name, resolve(git, ancestor[1]), ancestor[2])
+    raise _unknown(git, typed)
+
+
+def find_commit(git: Git, name: str) -> str | None:
+    asked = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+    answer = git.run(*asked, check=False)
+    commit = answer.text.strip()
+    # `^NAME` passes --verify too, and comes back with its caret.
+    return commit if not answer.status and commit.isalnum() else None
+
+
+def release_tag(name: str) -> str | None:
+    """`21` and `otp-21` mean OTP-21.0."""
+    if not (version := _VERSION.fullmatch(name)):
+        return None
+    major, rest, candidate = version.groups("")
+    return f"OTP-{major}{rest or '.0'}{candidate.lower()}"
+
+
+def release_number(tag: str) -> tuple[int, ...] | None:
+    """None for what is no release, such as a release candidate."""
+    release = _RELEASE_TAG.fullmatch(tag)
+    return tuple(map(int, release[1].split("."))) if release else None
+
+
+def is_shallow(git: Git) -> bool:
+    return git.text("rev-parse", "--is-shallow-repository") == "true"
+
+
+def _ancestor(git: Git, name: str, start: End, steps: str) -> End:
+    """Git cannot follow `OTP-23^` itself, since it knows that release only as OTP-23.0."""
+    if commit := find_commit(git, start.revision + steps):
+        return End(name=name, revision=commit, label=start.label + steps)
+    if is_shallow(git):
+        raise _unknown(git, name)
+    raise UsageError(f"{start.label} has no such ancestor as {name.strip()!r}")
+
+
+def _unknown(git: Git, name: str) -> UsageError:
+    if is_shallow(git):
+        return UsageError(f"{name!r} is not in the repository, a shallow clone", SHALLOW_HINT)
+    if re.fullmatch(r"[0-9a-fA-F]{4,}", name) and git.text("rev-parse", f"--disambiguate={name}"):
+        return UsageError(f"{name!r} does not name exactly one commit", "give more of its id")
+    known = git.text("for-each-ref", "--format=%(refname:short)").splitlines()
+    nearest = difflib.get_close_matches(release_tag(name) or name, known, n=3)
+    nearest = nearest or difflib.get_close_matches(name.upper(), known, n=3)
+    return UsageError(
+        f"unknown revision {name!r}" + (f"; did you mean {nearest[0]}?" if nearest else ""),
+        hint=f"also near: {', '.join(nearest[1:])}"
+        if nearest[1:]
+        else "name a tag, a branch or a commit id that the repository has",
+    )

@@ -1,0 +1,1 @@
+"""Get sides ready, run blocks of runs on them, and compare what came of that."""

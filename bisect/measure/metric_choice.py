@@ -1,0 +1,102 @@
+"""From the trial runs, which metric is judged and which others are watched."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ...host.errors import UsageError
+from ...probes.readings import Readings
+from ...workloads.define.options import WorkloadOptions
+from ...workloads.metrics.directions import could_mean_both, counts_harm, is_rate, measures_speed
+from ...workloads.metrics.sample import Metric, Report
+from ...workloads.metrics.scoring import DIRECTION_HINT
+from ...workloads.workload import Workload
+from ..search.terms import Watched
+from .judging import ProbeLost
+
+MOST_WATCHED = 200
+
+
+@dataclass(frozen=True)
+class Trial:
+    metrics: Mapping[str, float]
+    report: Report
+    readings: Readings
+
+
+@dataclass(frozen=True)
+class Metrics:
+    main: Metric
+    is_count: bool  # The main one is exact, and not a rounded measurement.
+    others: dict[str, Metric]
+    watched: tuple[Watched, ...]
+
+
+def choose_metrics(choice: WorkloadOptions, workload: Workload, trials: Sequence[Trial]) -> Metrics:
+    units = {name: unit for trial in trials for name, unit in trial.report.units.items()}
+    names = dict.fromkeys(name for trial in trials for name in trial.metrics)
+    if len(names) > MOST_WATCHED:
+        raise UsageError(
+            f"the workload reports {len(names):,} metrics, and the limit is {MOST_WATCHED}",
+            hint="print those that matter",
+        )
+    known = {name: workload.metric(name, units.get(name, "")) for name in names}
+    name = choice.metric or workload.default_metric
+    if name is None:
+        own = [known[name] for name in trials[0].report.units]
+        name = _obvious(own, are_returned=trials[0].report.returned)
+    main = known.get(name) or _counter(name, workload, trials, list(known))
+    if not (better := choice.better or main.better):
+        raise UsageError(
+            f"cannot tell from its name whether more of {name!r} is better",
+            hint=DIRECTION_HINT + ("" if choice.metric else ", or --metric time for the wall time"),
+        )
+    others = {other: metric for other, metric in known.items() if other != name}
+    # A workload that reports only its memory still must not get slower unnoticed.
+    timed = () if workload.default_metric or measures_speed(name, main.unit) else ("time",)
+    deciding = set() if choice.metric else {*units, *timed}
+    return Metrics(
+        main.model_copy(update={"better": better}),
+        is_count=name not in known or counts_harm(name),
+        others=others,
+        watched=tuple(Watched(m.name, m.better, m.name in deciding) for m in others.values()),
+    )
+
+
+def _obvious(reported: Sequence[Metric], *, are_returned: bool) -> str:
+    """Counts of errors are watched, but say nothing of speed, and so are never the main one."""
+    candidates = [metric for metric in reported if not counts_harm(metric.name)]
+    telling = [metric for metric in candidates if metric.better or could_mean_both(metric.name)]
+    if are_returned:  # A function may just have worked out a map of numbers.
+        candidates = telling
+    names = [metric.name for metric in candidates]
+    for usual in ("throughput", "time"):
+        if usual in names:
+            return usual
+    rates = [metric for metric in telling if is_rate(metric.name, metric.unit)]
+    for choices in (rates, telling, candidates):
+        if len(choices) == 1:
+            return choices[0].name
+    if not candidates:
+        return "time"
+    raise UsageError(
+        f"the workload reports {', '.join(names)}; which of them is to be judged?",
+        hint=f"name it, as in --metric {(rates or telling or candidates)[0].name}; "
+        "the wall time is --metric time",
+    )
+
+
+def _counter(name: str, workload: Workload, trials: Sequence[Trial], reported: list[str]) -> Metric:
+    counters = {name: one for trial in trials for name, one in trial.readings.counters.items()}
+    if counter := counters.get(name):
+        per_work = f"/{workload.work_unit}" if counter.grows_with_work else ""
+        return Metric(name=name, unit=counter.unit + per_work, better="lower")
+    for failure in (failure for trial in trials for failure in trial.readings.failures):
+        if name.startswith(f"{failure.name}."):
+            raise ProbeLost(f"the {failure.name} probe failed: {failure.reason}", failure.remedy)
+    nearest = difflib.get_close_matches(name, [*reported, *counters], n=1)
+    raise UsageError(
+        f"the trial runs gave no metric {name!r}"
+        + (f"; did you mean {nearest[0]}?" if nearest else ""),
+        hint=f"the workload reports {', '.join(reported) or 'nothing'}",
+    )

@@ -1,0 +1,116 @@
+"""Where an experiment's runtimes come from. Nothing is cloned or listed before it is needed."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from concurrent.futures import as_completed
+from dataclasses import replace
+from functools import cached_property
+
+from ...builds.repository.source import Source, open_source
+from ...builds.runtime import Builder, PatchDoesNotApply, Request, Runtime, Unbuildable
+from ...builds.settings import BuildSettings
+from ...builds.sources.conda import CondaBuilder
+from ...builds.sources.git_builder import GitBuilder
+from ...builds.sources.registry import open_builder
+from ...host import process
+from ...host.engine import Engine
+from ...host.errors import EnvironmentFault
+from ...host.machine import default_jobs
+from ..history.git import GitHistory, History
+from ..history.releases import ReleaseHistory
+from ..progress import Progress
+from .plan import Plan
+from .sides import Side
+
+Built = Runtime | Unbuildable | PatchDoesNotApply
+
+
+def announce(progress: Progress, label: str, *, prebuilt: bool) -> None:
+    """Of a runtime that is not in the cache."""
+    if prebuilt:
+        progress.note(f"  downloading {label}")
+    else:
+        progress.build_started(label)
+
+
+class Supply:
+    def __init__(
+        self, plan: Plan, settings: BuildSettings, engine: Engine, progress: Progress
+    ) -> None:
+        self.settings = settings
+        self.source: Source | None = None  # Until the history is asked for.
+        self._plan = plan
+        self._engine = engine
+        self._progress = progress
+
+    @cached_property
+    def releases(self) -> CondaBuilder:
+        return CondaBuilder(self.settings, self._engine)
+
+    @cached_property
+    def history(self) -> History:
+        if self._plan.prebuilt:
+            return ReleaseHistory(self.releases)
+        self.source = open_source(self._plan.repo, fetch=self._plan.fetch, note=self._progress.note)
+        builder = open_builder(self.settings, self._engine, self.source, self._progress.note)
+        for warning in builder.warnings():
+            self._progress.warn(warning)
+        return GitHistory(self.source, builder, any_project=bool(self.settings.build_command))
+
+    @property
+    def builder(self) -> Builder:
+        """That of the history."""
+        return self.history.builder if isinstance(self.history, GitHistory) else self.releases
+
+    @property
+    def jobs(self) -> int:
+        return self._plan.jobs or (self.builder.default_jobs() if self.source else default_jobs())
+
+    def describe(self, sides: Sequence[Side]) -> dict[str, str]:
+        builders = dict.fromkeys(self._builder_of(side) for side in sides if side.revision)
+        return {name: text for builder in builders for name, text in builder.describe().items()}
+
+    def build(self, sides: Sequence[Side]) -> Iterator[tuple[Side, Built]]:
+        """As they finish. A fault of the machine or an interruption stops them all."""
+        # Two ends are always wanted together, and a download needs no core of its own.
+        downloads = all(side.prebuilt for side in sides)
+        with process.thread_pool(max(self.jobs, 2 if downloads else 1)) as pool:
+            futures = {pool.submit(self._build, side): side for side in sides}
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+
+    def check_builder(self, built: Side) -> None:
+        """Raise if a side that has been built no longer builds, as during an outage."""
+        builder = self._builder_of(built)
+        is_sealed = not isinstance(builder, GitBuilder) or builder.remembers_failures
+        if is_sealed or not isinstance(built.origin, Request):
+            return
+        control = replace(built.origin, control=uuid.uuid4().hex)
+        failure = self._build(replace(built, label=f"{built.label}, as a control", origin=control))
+        if not isinstance(failure, Runtime):
+            raise EnvironmentFault(
+                f"{built.label} no longer builds either, so the failures are no commit's",
+                hint="see what changed on this machine; the same command then carries on",
+                output=failure.output,
+            )
+
+    def _builder_of(self, side: Side) -> Builder:
+        return self.releases if side.prebuilt else self.builder
+
+    def _build(self, side: Side) -> Built:
+        if isinstance(side.origin, Runtime):
+            return side.origin
+        builder, outcome = self._builder_of(side), "stopped"
+        try:
+            if not builder.is_cached(side.origin):
+                announce(self._progress, side.label, prebuilt=side.prebuilt)
+            runtime = builder.build(side.origin)
+        except (Unbuildable, PatchDoesNotApply) as failure:
+            outcome = "does not build" if isinstance(failure, Unbuildable) else failure.message
+            return failure
+        else:
+            made = f"{'installed' if side.prebuilt else 'built'} in {runtime.seconds:.0f} s"
+            outcome = "from the cache" if runtime.cached else made
+            return runtime
+        finally:
+            self._progress.build_ended(side.label, outcome)

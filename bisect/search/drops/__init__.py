@@ -1,0 +1,1 @@
+"""Locate a drop in the level of a metric."""

@@ -1,0 +1,1 @@
+"""Locate a rise in the rate of crashes, timeouts or collapses."""

@@ -1,0 +1,1 @@
+"""What an experiment writes into --out: the journal, the log and result.json."""

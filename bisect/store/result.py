@@ -1,0 +1,360 @@
+"""result.json: everything that the reports show. Fields may be added, never changed."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from ...host.errors import UsageError
+from ...host.folders import write_atomically
+from ...host.model import Model
+from ...probes.readings import Finding, ProbeStatus, Stacks, Table, Timeline
+from ...workloads.metrics.sample import Direction, Metric
+
+__all__ = ["Finding", "Metric", "ProbeStatus", "Stacks", "Table", "Timeline"]
+
+FORMAT = 1
+SIZE_LIMIT = 256 * 1024 * 1024
+
+Verdict = Literal["culprit", "range", "no-regression", "inconclusive"]
+Purpose = Literal["trial", "search", "confirmation", "revert", "diagnosis", "remedy", "comparison"]
+TroubleKind = Literal["crashed", "timed_out", "collapsed"]
+Judgement = Literal["worse", "better", "same", "undecided"]
+
+
+class Ratio(Model):
+    ratio: float | None = None
+    """Bad over good. Null when good is zero."""
+    interval: tuple[float, float | None] | None = None
+    """At the result's confidence. A null upper end is unbounded."""
+
+
+class RunCounts(Model):
+    runs: int = 0
+    crashed: int = 0
+    """Or left their work undone."""
+    timed_out: int = 0
+    collapsed: int = 0
+    """Completed, but far worse than is usual."""
+
+
+class Trouble(Model):
+    """How the runs of two subjects ended."""
+
+    good: RunCounts
+    bad: RunCounts
+    worse: TroubleKind | None = None
+    """The kind of which the bad side has clearly more. That is a regression."""
+    largest_unexcluded_rate: float | None = None
+    """How far the bad side's share of all such runs may exceed the good side's."""
+
+
+class MetricChange(Ratio):
+    metric: str
+    subject: str | None = None
+    """In a comparison or a sweep, the side that has it."""
+
+
+class Change(Ratio):
+    """Between two subjects."""
+
+    metric: str | None = None
+    """Of the ratio. Null for the result's metric."""
+    trouble: Trouble | None = None
+    """Set when it is how runs end that got worse, and not the metric."""
+
+
+class Commit(Model):
+    id: str
+    subject: str = ""
+    author: str = ""
+    date: datetime | None = None
+    url: str | None = None
+    first_release: str | None = None
+
+
+class ChangedFile(Model):
+    path: str
+    added: int | None = None
+    """Null for a binary file."""
+    removed: int | None = None
+
+
+class PossibleFix(Commit):
+    reason: Literal["reverts", "reworks"]
+
+
+class CommitDetails(Commit):
+    message: str = ""
+    pull_request: int | None = None
+    pull_request_url: str | None = None
+    tickets: list[str] = Field(default_factory=list)
+    merges: list[Commit] = Field(default_factory=list)
+    """The merges that brought it in, innermost first."""
+    files: list[ChangedFile] = Field(default_factory=list)
+    diff: str = ""
+    diff_truncated: bool = False
+    possible_fixes: list[PossibleFix] = Field(default_factory=list)
+
+
+class RevertTest(Model):
+    outcome: Literal["measured", "does-not-apply", "unbuildable", "unchanged", "not-run"]
+    against_good: Ratio | None = None
+    recovered: float | None = None
+    """The share of the whole loss that came back: 1 is all of it."""
+    wins_back: bool | None = None
+    """Whether that is most of the culprit's own loss. Null when neither was shown."""
+    note: str = ""
+    trouble: Trouble | None = None
+    """For a culprit that brings trouble: BAD without it (as `good`) against BAD."""
+
+
+class Culprit(Change):
+    first_bad: str
+    last_good: str
+    candidates: list[str]
+    """Every commit that it may still be."""
+    probability: float
+    """That the step lies among the candidates. In a comparison or a sweep, that there is one."""
+    confirmed: bool = True
+    """False when time ran out before fresh runs bore it out."""
+    mended: bool = False
+    """BAD no longer has this loss. Such culprits come last."""
+    standing: Literal["revert", "finding", "later-revisions"] | None = None
+    """What shows that BAD still has this loss. Null if that was not needed, or not done."""
+    gradual: bool = False
+    """A slide over the candidates, not one step among them."""
+    confirmation: Ratio | None = None
+    """`first_bad` over `last_good`, from fresh runs alone."""
+    revert: RevertTest | None = None
+    details: CommitDetails | None = None
+    candidate_commits: list[Commit] = Field(default_factory=list)
+    """The first of the candidates, described."""
+
+
+class BuildInfo(Model):
+    method: str
+    seconds: float
+    cached: bool
+    version: str = ""
+    notes: list[str] = Field(default_factory=list)
+
+
+class SideResult(Model):
+    """Something that was measured, or tried: a runtime and how it was started."""
+
+    id: str
+    label: str
+    role: Literal["good", "bad", "candidate", "revert", "remedy", "side"]
+    revision: str | None = None
+    commit: Commit | None = None
+    position: int | None = None
+    """Its place along the history, GOOD being 0. Null off the history, as for a remedy."""
+    vm_flags: str = ""
+    state: Literal["measured", "unbuildable", "crashes"] = "measured"
+    failure: str = ""
+    build: BuildInfo | None = None
+    against_good: Ratio | None = None
+    """On the result's metric, over GOOD or the first side."""
+    metrics: dict[str, Ratio] = Field(default_factory=dict)
+    """The same for every metric."""
+    judgement: Judgement | None = None
+    """In a comparison or a sweep: against the first side, all things considered."""
+    trouble: Trouble | None = None
+    """The same for how its runs ended."""
+
+
+class Run(Model):
+    """One start of the workload."""
+
+    subject: str
+    purpose: Purpose
+    block: int
+    """Runs of one block were made back to back, in shuffled order."""
+    started: datetime
+    seconds: float
+    judged: bool = True
+    """False when it does not count toward the verdict, as under a probe that disturbs."""
+    timed_out: bool = False
+    metrics: dict[str, float] = Field(default_factory=dict)
+    counters: dict[str, float] = Field(default_factory=dict)
+    work: float = 1.0
+
+
+class CounterChange(Ratio):
+    name: str
+    unit: str = ""
+    good: float
+    bad: float
+    """Medians of a run."""
+    good_spread: float | None = None
+    bad_spread: float | None = None
+    """Standard deviation between runs; null from a single run."""
+    good_per_work: float | None = None
+    bad_per_work: float | None = None
+    """Null for a level or a share."""
+    moved: bool = False
+    machine_wide: bool = False
+
+
+class SideReadings(Model):
+    """What the probes saw of one subject, beyond counters."""
+
+    subject: str
+    timelines: dict[str, Timeline] = Field(default_factory=dict)
+    stacks: dict[str, Stacks] = Field(default_factory=dict)
+    tables: dict[str, Table] = Field(default_factory=dict)
+
+
+class Diagnosis(Model):
+    good: SideReadings
+    bad: SideReadings
+    counters: list[CounterChange] = Field(default_factory=list)
+    """What moved comes first."""
+    findings: list[Finding] = Field(default_factory=list)
+
+
+class Remedy(Model):
+    finding: str
+    vm_flags: str
+    outcome: Literal["cured", "helped", "no-help", "failed"]
+    summary: str
+    against_good: Ratio | None = None
+    against_bad: Ratio | None = None
+    counters: list[CounterChange] = Field(default_factory=list)
+    """BAD (as `good`) against BAD with the flags (as `bad`)."""
+
+
+class Step(Change):
+    """A change between two neighbours of a sweep."""
+
+    before: str
+    after: str
+    worse: bool
+    command: str = ""
+    """The hunt that would locate a drop."""
+
+
+class Night(Ratio):
+    date: datetime
+    head: str
+    baseline: str
+    outcome: Literal[
+        "baseline", "unchanged", "no-regression", "regression", "known", "recovered", "accepted",
+        "unfinished",
+    ]  # fmt: skip
+    culprits: list[str] = Field(default_factory=list)
+
+
+class End(Model):
+    name: str
+    """As the user typed it."""
+    revision: str
+    label: str
+    """What it resolved to: a tag, a version or a short commit id."""
+
+
+class Setup(Model):
+    command: str = ""
+    """Reproduces this result."""
+    tool_version: str = ""
+    repository: str | None = None
+    engine: str = ""
+    machine: dict[str, str] = Field(default_factory=dict)
+    toolchain: dict[str, str] = Field(default_factory=dict)
+    workload: dict[str, str] = Field(default_factory=dict)
+    work_unit: str = "run"
+    confidence: float = 0.99
+    min_change: float = 0.03
+
+
+class Cost(Model):
+    builds: int = 0
+    """Distinct runtimes that the search asked for: ends and failures too, the revert test not."""
+    runs: int = 0
+    seconds: float = 0.0
+
+
+class Result(Model):
+    format: Literal[1] = 1
+    kind: Literal["run", "compare", "sweep", "nightly"]
+    verdict: Verdict
+    regression: bool = False
+    """A regression is confirmed, even if it is not located."""
+    metric: str
+    unit: str = ""
+    better: Direction
+    overall: Ratio
+    trouble: Trouble | None = None
+    """How the runs of the two sides of `overall` ended."""
+    main_metric: MetricChange | None = None
+    """When `metric` is another that got worse: the one that was to be judged, and its change."""
+    also_worse: list[MetricChange] = Field(default_factory=list)
+    """Further metrics that are clearly worse."""
+    also_changed: list[MetricChange] = Field(default_factory=list)
+    """Further metrics that clearly moved, and whose names do not tell which way is better."""
+    culprits: list[Culprit] = Field(default_factory=list)
+    """Largest effect first, but those that were mended last."""
+    findings: list[Finding] = Field(default_factory=list)
+    cost: Cost
+    started: datetime | None = None
+    good: End | None = None
+    bad: End | None = None
+    commits: int = 0
+    """In BAD and not in GOOD; with prebuilt runtimes, releases."""
+    largest_unexcluded_loss: float | None = None
+    """With no regression, or no answer: the largest loss that is not ruled out, as a share."""
+    remaining: list[str] = Field(default_factory=list)
+    """When the budget ran out on a confirmed regression: the commits left to search."""
+    noise: float | None = None
+    """Relative standard deviation of a run."""
+    reason: str = ""
+    """Why the answer is no sharper than it is."""
+    hint: str = ""
+    """What would settle it, or what to do next."""
+    notes: list[str] = Field(default_factory=list)
+    metrics: list[Metric] = Field(default_factory=list)
+    subjects: list[SideResult] = Field(default_factory=list)
+    """In the order in which they were first tried."""
+    runs: list[Run] = Field(default_factory=list)
+    probes: list[ProbeStatus] = Field(default_factory=list)
+    diagnoses: list[Diagnosis] = Field(default_factory=list)
+    """For a hunt, the ends and then the culprit against its parent; else one for each side."""
+    remedies: list[Remedy] = Field(default_factory=list)
+    steps: list[Step] = Field(default_factory=list)
+    nights: list[Night] = Field(default_factory=list)
+    setup: Setup = Field(default_factory=Setup)
+
+
+def save_result(result: Result, path: Path) -> None:
+    write_atomically(path, result.model_dump_json(indent=1) + "\n")
+
+
+def load_result(path: Path) -> Result:
+    again = "the command that made it writes it again, from the journal beside it"
+    try:
+        if path.stat().st_size > SIZE_LIMIT:
+            raise UsageError(f"{path} is over the limit of {SIZE_LIMIT >> 20} MB")
+        stored = json.loads(path.read_bytes())
+    except OSError as error:
+        raise UsageError(
+            f"cannot read {path}: {error.strerror}", hint="name the --out folder of an experiment"
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is truncated or is not JSON: {error}", hint=again) from error
+    version = stored.get("format") if isinstance(stored, dict) else None
+    if not isinstance(version, int):
+        raise UsageError(f"{path} is not a result of otp-bisect: it has no format number")
+    if version > FORMAT:
+        raise UsageError(
+            f"{path} has the newer format {version}, and this otp-bisect reads format {FORMAT}",
+            hint="upgrade otp-bisect",
+        )
+    try:
+        return Result.model_validate(stored)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise UsageError(f"{path} is damaged at {place}: {first['msg']}", hint=again) from error

@@ -1,0 +1,1 @@
+"""Keep secrets out of all that is stored."""

@@ -1,0 +1,1 @@
+"""The cache of runtimes: its keys, its entries, and pruning it."""

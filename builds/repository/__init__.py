@@ -1,0 +1,1 @@
+"""OTP's git repository: getting it, and which of its files a runtime is made from."""

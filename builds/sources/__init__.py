@@ -1,0 +1,1 @@
+"""Where runtimes come from. registry.py picks the source that the settings ask for."""

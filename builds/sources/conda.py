@@ -1,0 +1,165 @@
+"""Released binaries from conda-forge."""
+
+import asyncio
+import difflib
+import os
+import re
+from collections.abc import Coroutine, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import rattler
+from rattler.exceptions import SolverError
+
+from ...host import locks
+from ...host.engine import Engine
+from ...host.errors import EnvironmentFault, UsageError
+from ...host.folders import cache_folder
+from ...host.process import raise_if_interrupted
+from ..cache import pruning, store
+from ..cache.keys import cache_key
+from ..runtime import Request, Runtime, Unbuildable
+from ..settings import BuildSettings
+from ..toolchain import images
+
+T = TypeVar("T")
+
+_CHANNEL = "conda-forge"
+TOOLCHAIN_NOTE = "conda-forge built each release in its day, so their toolchains may differ."
+
+
+class CondaBuilder:
+    """A builder whose revisions are versions."""
+
+    expected_seconds = 15.0
+
+    def __init__(self, settings: BuildSettings, engine: Engine) -> None:
+        self._settings = settings
+        self._engine = engine
+
+    def versions(self) -> list[str]:
+        """All that are on offer, oldest first."""
+        return self._versions
+
+    def resolve(self, name: str) -> str:
+        """`OTP-21` is the oldest 21.x on offer."""
+        wanted = re.sub(r"(?i)^(conda:)?(otp[-_ ]?|v)?", "", name.strip())
+        for version in self.versions():
+            if f"{version}.".startswith(f"{wanted}."):
+                return version
+        major = [v for v in self.versions() if v.split(".")[0] == wanted.split(".")[0]]
+        near = major or difflib.get_close_matches(wanted, self.versions()) or self.versions()[-3:]
+        raise UsageError(f"conda-forge has no release {name!r}", hint=f"it has {', '.join(near)}")
+
+    def identities(self, revisions: Sequence[str]) -> dict[str, str]:
+        return {version: version for version in revisions}
+
+    def is_cached(self, request: Request) -> bool:
+        return store.is_stored(cache_key("conda", "erlang", request.revision))
+
+    def build(self, request: Request) -> Runtime:
+        if request.patches or request.revert or self._settings.patches:
+            raise UsageError("a prebuilt release cannot be patched", hint="build it from source")
+        runtime = install_package("erlang", request.revision)
+        return replace(runtime, image=self._image, notes=(*runtime.notes, TOOLCHAIN_NOTE))
+
+    def default_jobs(self) -> int:
+        return 1
+
+    def warnings(self) -> list[str]:
+        return []
+
+    def describe(self) -> dict[str, str]:
+        image = images.describe(self._engine, self._image) if self._image else "none"
+        return {"runtimes": "conda-forge's releases", "image": image}
+
+    @cached_property
+    def _image(self) -> str | None:
+        if self._settings.needs.c_compiler or self._settings.toolchain_image:
+            return images.toolchain_image(self._engine, self._settings)
+        return images.base_image(self._engine, self._settings)
+
+    @cached_property
+    def _versions(self) -> list[str]:
+        async def query() -> list[str]:
+            found = await _gateway().query(
+                [_CHANNEL], [rattler.Subdir.current()], ["erlang"], False
+            )
+            versions = {record.version for records in found for record in records}
+            return [str(version) for version in sorted(versions)]
+
+        return _complete(query(), "list conda-forge's releases")
+
+
+def install_package(name: str, version: str) -> Runtime:
+    """A conda-forge package with its dependencies, in a prefix of the runtime cache."""
+    key = cache_key("conda", name, version)
+
+    async def install(prefix: Path) -> None:
+        records = await rattler.solve(
+            [_CHANNEL],
+            [f"{name} =={version}"],
+            gateway=_gateway(),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, cache_dir=_downloads(), show_progress=False)
+
+    def make(prefix: Path, _log: Path) -> Runtime:
+        _complete(install(prefix), f"install {name} {version}")
+        return Runtime(key, prefix, "prebuilt", version)
+
+    return store.obtain(key, make)
+
+
+def install_alone(name: str, version: str, written_prefix: str) -> Runtime:
+    """A package without its dependencies. Its scripts name `written_prefix` as their home."""
+    key = cache_key("conda", name, version, written_prefix)
+
+    async def install(prefix: Path) -> None:
+        subdirs = [rattler.Subdir.current(), rattler.Subdir("noarch")]
+        found = await _gateway().query([_CHANNEL], subdirs, [f"{name} =={version}"], False)
+        if not (records := [record for records in found for record in records]):
+            raise LookupError(f"{_CHANNEL} has no {name} {version}")
+        await rattler.install(
+            [max(records, key=lambda record: record.build_number)],
+            prefix,
+            cache_dir=_downloads(),
+            show_progress=False,
+            alternative_target_prefix=written_prefix,
+        )
+
+    def make(prefix: Path, _log: Path) -> Runtime:
+        _complete(install(prefix), f"install {name} {version}")
+        return Runtime(key, prefix, "prebuilt", version)
+
+    return store.obtain(key, make)
+
+
+def _downloads() -> Path:
+    return cache_folder("conda", "downloads")
+
+
+def _gateway() -> rattler.Gateway:
+    return rattler.Gateway(cache_dir=_downloads() / "index")
+
+
+def _complete(work: Coroutine[Any, Any, T], purpose: str) -> T:
+    async def interruptibly() -> T:
+        task = asyncio.ensure_future(work)
+        while not task.done():
+            raise_if_interrupted()
+            await asyncio.wait([task], timeout=0.1)
+        return task.result()
+
+    with locks.lock(pruning.use_lock(_downloads()), shared=True):
+        os.utime(_downloads())
+        try:
+            return asyncio.run(interruptibly())
+        except SolverError as error:
+            raise Unbuildable(f"cannot {purpose} here", output=str(error)) from error
+        except Exception as error:  # rattler's errors share no narrower base.
+            raise EnvironmentFault(
+                f"cannot {purpose}", hint="check the network and the disk", output=str(error)
+            ) from error

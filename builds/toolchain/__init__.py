@@ -1,0 +1,1 @@
+"""The compilers, images and flags with which OTP is built."""

@@ -1,0 +1,82 @@
+"""The container images that we build from the Dockerfile, or are given."""
+
+import re
+from pathlib import Path
+
+from ...host import locks
+from ...host.engine import ContainerEngine, Engine
+from ...host.errors import EnvironmentFault, UsageError
+from ...host.folders import cache_folder, scratch
+from ...host.machine import architecture
+from ...host.process import Process, last_lines, run
+from ..cache.keys import cache_key
+from ..settings import BuildSettings
+from . import contents
+
+_DOCKERFILE = Path(__file__).parents[2] / "Dockerfile"
+# Later stages need the project's source, and an engine without BuildKit would run them all.
+_STAGE_END = "# -- The stages below need the project's source."
+
+
+def base_image(engine: Engine, settings: BuildSettings) -> str | None:
+    """Enough to run a prebuilt release."""
+    return _given(engine, settings.base_image) if isinstance(engine, ContainerEngine) else None
+
+
+def toolchain_image(engine: Engine, settings: BuildSettings) -> str | None:
+    if not isinstance(engine, ContainerEngine):
+        return None
+    if settings.toolchain_image:
+        return _given(engine, settings.toolchain_image)
+    return _built(engine, settings, "toolchain")
+
+
+def probe_image(engine: Engine, settings: BuildSettings) -> str | None:
+    return _built(engine, settings, "probes") if isinstance(engine, ContainerEngine) else None
+
+
+def describe(engine: Engine, image: str) -> str:
+    """Equal for images that hold the same. The tags of ours follow the ID of their base."""
+    assert isinstance(engine, ContainerEngine)
+    name = re.sub(r"^(otp-bisect-toolchain):[0-9a-f]{12}$", r"\1", image)
+    return f"{name} (contents {contents.of_image(engine, image)[:12]})"
+
+
+def _given(engine: ContainerEngine, image: str) -> str:
+    if not engine.image_id(image):
+        pulled = run([engine.name, "pull", "--", image], check=False)
+        if pulled.status:
+            raise EnvironmentFault(
+                f"cannot pull the image {image}",
+                hint="name an image that is here with --base-image, or use --engine native",
+                output=last_lines(pulled.errors, 3),
+            )
+    found = run([engine.name, "image", "inspect", "--format={{.Architecture}}", "--", image])
+    if found.text.strip() != architecture():
+        raise UsageError(
+            f"{image} is for {found.text.strip()}, and would be emulated on this {architecture()}",
+            hint="an emulator's timings say nothing of the real thing; use a native image",
+        )
+    return image
+
+
+def _built(engine: ContainerEngine, settings: BuildSettings, target: str) -> str:
+    base = _given(engine, settings.base_image)
+    recipe = _DOCKERFILE.read_text("utf-8").partition(_STAGE_END)[0]
+    image = f"otp-bisect-{target}:{cache_key(recipe, engine.image_id(base))[:12]}"
+    with locks.lock(cache_folder("locks") / f"image-{target}"):
+        if engine.image_id(image):
+            return image
+        with scratch("image") as context, locks.machine(alone=False):
+            (context / "Dockerfile").write_text(recipe, encoding="utf-8")
+            log = cache_folder("logs") / f"image-{target}.log"
+            options = [f"--target={target}", f"--tag={image}", f"--build-arg=BASE_IMAGE={base}"]
+            # The host's network, since its DNS and proxies are known to reach Debian's mirrors.
+            with Process([engine.name, "build", "--network=host", *options, context], log) as build:
+                if build.wait():
+                    raise EnvironmentFault(
+                        f"could not build the {target} image on {base}",
+                        hint=f"the whole log is {log}",
+                        output=build.tail(),
+                    )
+    return image

@@ -1,0 +1,50 @@
+"""`doctor`: what this machine lacks, and the command that mends each lack."""
+
+from ...reports.text.headlines import count, one_line
+from ..options import shared as shared
+from ..options.command import Options, command
+
+_STYLES = {"ok": "green", "warning": "yellow", "missing": "bold red"}
+
+
+@command(
+    "doctor",
+    [shared.ENGINE, *shared.IMAGES, *shared.PROBES, *shared.CONFIG],
+    ("Check this machine", "doctor"),
+    ("Would sudo get the tracers going?", "doctor --probe-access sudo"),
+)
+def doctor(options: Options) -> int:
+    """Check this machine, and say how to mend it.
+
+    Checks git, the engine, the toolchain, each probe, disk space and sources of noise. Exits with 4
+    when something is missing that a hunt through commits cannot do without.
+    """
+    from ...builds.settings import DEFAULT_BASE_IMAGE, BuildSettings
+    from ...host.errors import EnvironmentFault
+    from ..options.plans import chosen_probes
+    from ..output.terminal import say, show_rows, text
+    from .doctor_checks import examine
+
+    settings = BuildSettings(
+        base_image=options["base_image"] or DEFAULT_BASE_IMAGE,
+        toolchain_image=options["toolchain_image"],
+    )
+    states = []
+    found = examine(options["engine"], settings, chosen_probes(options), options["probe_access"])
+    for section, checks in found:
+        say(section, "bold")
+        for check in checks:
+            states.append(check.state)
+            words = text(one_line(check.detail))
+            show_rows(
+                [(text(f"{check.state:<7}", _STYLES[check.state]), f"{check.name:<12}", words)]
+            )
+            if check.fix:
+                say(f"{'':<25}fix: {check.fix}", "cyan")
+    say()
+    if missing := states.count("missing"):
+        say(f"Not ready: {count(missing, 'thing')} missing.", "bold red")
+        return EnvironmentFault.exit_status
+    warnings = states.count("warning")
+    say(f"Ready, with {count(warnings, 'warning')}." if warnings else "Ready.", "bold green")
+    return 0

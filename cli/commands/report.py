@@ -1,0 +1,52 @@
+"""`report`: the reports of a finished experiment, drawn again."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from ...host.errors import UsageError
+from ..options.command import Option, Options, command
+from ..options.values import Location
+
+_LISTED = 20
+
+
+@command(
+    "report",
+    [
+        click.Argument(["folder"], type=click.Path(exists=True, path_type=Path), metavar="DIR"),
+        Option(
+            "--out",
+            "Where the reports go.  [default: DIR]",
+            type=Location(folder=True),
+            metavar="DIR",
+            in_file=False,
+        ),
+    ],
+    ("Of an experiment that was given --out my-hunt", "report my-hunt"),
+    ("From a file that a colleague sent", "report result.json --out theirs"),
+)
+def report(options: Options) -> int:
+    """Draw the reports again from a result.
+
+    DIR is the --out of an experiment, or its result.json, which is all that is read.
+    """
+    from ...bisect.store.result import load_result
+    from ...reports.write import write_reports
+    from ..output.answer import show_answer
+
+    given: Path = options["folder"]
+    path = given / "result.json" if given.is_dir() else given
+    if not path.exists() and (inside := list(given.glob("*/result.json"))):
+        inside.sort(key=lambda result: result.stat().st_mtime, reverse=True)
+        raise UsageError(
+            f"{given} is not one experiment's folder, but holds {len(inside)}",
+            hint="name one of them; the latest come first",
+            output="\n".join(shlex.quote(str(result.parent)) for result in inside[:_LISTED]),
+        )
+    result = load_result(path)
+    folder = options["out"] or path.parent
+    write_reports(result, folder)
+    show_answer(result, folder)
+    return 0

@@ -1,0 +1,67 @@
+"""What every experiment's command does around the experiment itself."""
+
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from pathlib import Path
+
+import click
+
+from ...bisect.measure.plan import Plan
+from ...bisect.progress import Progress
+from ...bisect.store.result import Result
+from ...host import locks
+from ...host.folders import write_atomically
+from ..options.command import Options
+from ..options.invocation import made_folder
+from ..options.plans import plan_of
+from ..output.answer import show_answer
+from ..output.progress import shown_progress
+
+REGRESSION = 1
+INCONCLUSIVE = 3
+_ANSWER = ("result.json", "summary.md", "junit.xml", "samples.csv", "report.html", "trend.html")
+
+
+def conduct(options: Options, experiment: Callable[[Plan, Progress], Result]) -> int:
+    plan = plan_of(options)
+    state = options.get("state")
+    noun = "release" if plan.prebuilt else "commit"
+    with (
+        made_folder(plan.out),
+        made_folder(state.absolute()) if state else nullcontext(),
+        shown_progress(noun, quiet=options["quiet"]) as progress,
+    ):
+        _retire_last_answer(plan.out, whole=state is not None)
+        result = experiment(plan, progress)
+        progress.remaining(None, None)
+        progress.phase("drawing the reports")
+        from ...reports.write import write_reports
+
+        write_reports(result, plan.out)
+    if options["json"]:
+        click.echo((plan.out / "result.json").read_bytes().rstrip())
+    else:
+        show_answer(result, plan.out)
+    return exit_status(result, fail_on_regression=options["fail_on_regression"])
+
+
+def _retire_last_answer(out: Path, *, whole: bool) -> None:
+    """However this start ends, CI must not take the last one's answer for its own."""
+    if not (out / "junit.xml").is_file() or not (held := locks.try_lock(out / ".lock")):
+        return
+    from ...reports.formats.junit import unfinished_junit
+
+    with held:
+        if whole and (out / "result.json").exists():
+            (out / "previous").mkdir(exist_ok=True)
+            for name in _ANSWER:
+                with suppress(FileNotFoundError):
+                    (out / name).replace(out / "previous" / name)
+        kind = click.get_current_context().command.name
+        write_atomically(out / "junit.xml", unfinished_junit(str(kind)))
+
+
+def exit_status(result: Result, *, fail_on_regression: bool) -> int:
+    if fail_on_regression and result.regression:
+        return REGRESSION
+    return INCONCLUSIVE if result.verdict == "inconclusive" else 0

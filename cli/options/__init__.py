@@ -1,0 +1,1 @@
+"""From the command line and otp-bisect.toml to a plan."""

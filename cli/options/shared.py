@@ -1,0 +1,160 @@
+"""The options that commands share. Each means the same wherever it stands."""
+
+from functools import partial
+from pathlib import Path
+
+import click
+from click.shell_completion import CompletionItem
+
+from . import values
+from .command import Option
+from .values import Location, Parsed
+
+TEXT = Parsed("text", values.filled)
+REVISION = Parsed("revision", values.revision)
+_ASSIGNMENT = Parsed("name=value", values.assignment)
+NAMES = Parsed("list", values.names)
+_FILE = Location(exists=True)
+
+
+def _workloads(_ctx: click.Context, _param: click.Parameter, begun: str) -> list[CompletionItem]:
+    bundled = Path(__file__).parents[2].glob("workloads/bundled/*/workload.toml")
+    names = sorted(path.parent.name for path in bundled if path.parent.name.startswith(begun))
+    return [CompletionItem(name) for name in names] or [CompletionItem(begun, type="file")]
+
+
+def _folders(_ctx: click.Context, _param: click.Parameter, begun: str) -> list[CompletionItem]:
+    return [CompletionItem(begun, type="dir")]
+
+
+# fmt: off
+_workload = partial(Option, section="Workload", type=TEXT)
+WORKLOAD = [
+    _workload("--workload", metavar="NAME|PATH", shell_complete=_workloads,
+              help="A bundled workload, a .toml, .erl or .escript file, or a rebar3 or Mix "
+                   "project.  [default: router]"),
+    _workload("--command", metavar="CMD",
+              help="A shell command as the workload, with the runtime's bin first on PATH."),
+    _workload("--eval", metavar="EXPR", help="An Erlang expression as the workload."),
+    _workload("--call", metavar="MOD:FUN", help="The function to call in a module or a project."),
+    _workload("--stdin", type=_FILE, metavar="FILE", help="Feed this file to the workload."),
+    _workload("--pattern", metavar="REGEX", help="Read the metric from the workload's output."),
+    _workload("--param", type=_ASSIGNMENT, multiple=True,
+              help="Set a parameter of the workload. Repeatable."),
+    _workload("--env", type=_ASSIGNMENT, multiple=True,
+              help="Set an environment variable for the workload. Repeatable."),
+    _workload("--vm-flags", type=Parsed("flags", values.words),
+              help="Flags for the VM under test, such as '+S 2'."),
+    _workload("--time-limit", type=Parsed("duration", values.duration),
+              help="How long one run may take."),
+    _workload("--compile-once/--no-compile-once", type=None,
+              help="Compile the workload with the first runtime only, which tells the VM from "
+                   "the compiler."),
+    _workload("--interleave/--no-interleave", type=None, default=True,
+              help="Let runs take turns, if the workload can, which cancels most noise.  "
+                   "[default: on]"),
+    _workload("--rebar3", metavar="PATH", help="The rebar3 to use.  [default: the one on PATH]"),
+    _workload("--elixir", metavar="PATH", help="The Elixir to use.  [default: the one on PATH]"),
+    _workload("--image", metavar="IMAGE", help="Build and run the workload in this image."),
+    _workload("--applications", type=NAMES, metavar="LIST|all",
+              help="The OTP applications to build.  [default: those that the workload uses]"),
+]
+
+_judging = partial(Option, section="What counts")
+JUDGING = [
+    _judging("--metric", type=TEXT, metavar="NAME",
+             help="What to judge: a metric of the workload, compile-time, or a probe's counter.  "
+                  "[default: the workload's choice, else throughput, else time]"),
+    _judging("--higher-is-better", is_flag=True, help="For a metric whose name does not tell."),
+    _judging("--lower-is-better", is_flag=True, help="For a metric whose name does not tell."),
+    _judging("--min-change", type=Parsed("share", values.change), default="3%", show_default=True,
+             help="The smallest change that matters."),
+    _judging("--confidence", type=Parsed("share", values.confidence), default="0.99",
+             show_default=True, help="How sure an answer must be."),
+    _judging("--budget", type=Parsed("duration", values.budget), default="4h",
+             show_default=True, help="When to stop and say what is known."),
+    _judging("--seed", type=click.IntRange(min=0), metavar="N", help="Fix the order of the runs."),
+]
+
+_search = partial(Option, section="Search")
+SEARCH = [
+    _search("--suspect", type=REVISION, multiple=True, metavar="REV",
+            help="Try this commit early. Only a hint. Repeatable."),
+    _search("--path", type=TEXT, multiple=True, metavar="GLOB",
+            help="Try commits that touch these files early. Only a hint. Repeatable."),
+    _search("--steering/--no-steering", default=True,
+            help="Let what the probes saw say which commits to try first.  [default: on]"),
+    _search("--revert-test/--no-revert-test", default=True,
+            help="Measure BAD with the culprit reverted.  [default: on]"),
+    _search("--remedies/--no-remedies", default=True,
+            help="Measure BAD with the VM flags that the findings suggest.  [default: on]"),
+]
+
+_runtimes = partial(Option, section="Runtimes")
+PREBUILT = _runtimes("--prebuilt/--no-prebuilt",
+                     help="Use conda-forge's releases instead of commits: no clone, no compiler.")
+REPO = _runtimes("--repo", type=TEXT, metavar="PATH|URL", shell_complete=_folders,
+                 help="OTP's history. Never written to.  [default: erlang/otp on GitHub]")
+FETCH = _runtimes("--fetch/--no-fetch", help="First bring the cached clone of a URL up to date.")
+ENGINE = _runtimes("--engine", type=click.Choice(["auto", "docker", "podman", "native"], False),
+                   default="auto", help="Where builds and workloads run.  [default: auto, the "
+                                        "first of these that can work]")
+IMAGES = [
+    _runtimes("--base-image", type=TEXT, metavar="IMAGE", envvar="OTP_BISECT_BASE_IMAGE",
+              help="The Debian image on which the toolchain is built and releases run."),
+    _runtimes("--toolchain-image", type=TEXT, metavar="IMAGE",
+              help="An image with your own compilers, in place of ours."),
+]
+BUILDS = [
+    ENGINE,
+    _runtimes("-j --jobs", type=click.IntRange(1, 256), metavar="N",
+              help="Builds at once.  [default: from cores and memory]"),
+    _runtimes("--builder", type=click.Choice(["fast", "documented", "kerl", "asdf"], False),
+              default="fast", show_default=True, help="How OTP is built."),
+    _runtimes("--build-command", type=TEXT, metavar="CMD",
+              help="Your own build in place of ours. Gets OTP_SOURCE, OTP_PREFIX and OTP_COMMIT."),
+    _runtimes("--build-key", type=TEXT, metavar="TEXT",
+              help="Your promise that --build-command builds alike while this text is the same, "
+                   "so that later hunts may reuse its runtimes."),
+    _runtimes("--configure-option", type=TEXT, multiple=True, metavar="OPTION",
+              help="Pass this to configure, after KERL_CONFIGURE_OPTIONS. Repeatable."),
+    _runtimes("--cflags", type=TEXT, metavar="FLAGS", default="-O2", show_default=True,
+              help="Flags for the C compiler."),
+    _runtimes("--patch", type=_FILE, multiple=True, metavar="FILE",
+              help="Apply this to every revision. Repeatable."),
+    *IMAGES,
+    _runtimes("--cluster", type=TEXT, metavar="ADDRESS",
+              help="Send builds to the workers of this Dask scheduler."),
+]
+
+_probes = partial(Option, section="Probes")
+PROBES = [
+    _probes("--probes", type=NAMES, metavar="LIST|all|none",
+            help="What watches the runs.  [default: all that work here]"),
+    _probes("--probe-access", type=click.Choice(["direct", "sudo", "container"], False),
+            default="direct", show_default=True,
+            help="How bpftrace and perf get their privilege."),
+]
+
+_output = partial(Option, section="Output")
+OUT = _output("--out", type=Location(folder=True), metavar="DIR",
+              help="Gets result.json, the reports, the journal and logs. The same DIR resumes.  "
+                   "[default: a folder under otp-bisect-out]")
+JSON = _output("--json", is_flag=True, in_file=False,
+               help="Print result.json in place of the closing lines.")
+QUIET = _output("-q --quiet", is_flag=True, help="Show no progress, only warnings.")
+CONFIG = [
+    Option("--config", type=_FILE, metavar="FILE", in_file=False,
+           help="Read options from this file.  [default: otp-bisect.toml, if it is here]"),
+    Option("--no-config", is_flag=True, in_file=False, help="Read no such file."),
+]
+# fmt: on
+
+
+def fail_on_regression(*, default: bool) -> Option:
+    state = "on" if default else "off"
+    return _output(
+        "--fail-on-regression/--no-fail-on-regression",
+        default=default,
+        help=f"Exit with 1 when a regression is confirmed.  [default: {state}]",
+    )

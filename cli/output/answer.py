@@ -1,0 +1,165 @@
+"""The closing lines: the answer, what backs it, and where the rest is."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from rich.text import Text
+
+from ...bisect.store.result import Culprit, Result, RevertTest, SideResult
+from ...reports.samples import samples_by_subject
+from ...reports.text import explanations, headlines
+from ...reports.text.counters import amount
+from ...reports.text.headlines import count, one_line, short
+from ..options.invocation import reminder
+from .terminal import console, labelled, near, say, show_rows, text
+
+Row = tuple[str, str]
+
+_LISTED = 5
+_NOT_REVERTED = {
+    "does-not-apply": "does not apply to {bad}",
+    "unbuildable": "{bad} does not build without it",
+    "unchanged": "leaves the runtime of {bad} as it is",
+}
+
+
+def show_answer(result: Result, folder: Path) -> None:
+    if console(errors=True).is_terminal:
+        console(errors=True).print()
+    colour = "red" if result.regression else "green"
+    colour = "yellow" if result.verdict == "inconclusive" else colour
+    console().print(text(headlines.headline(result), f"bold {colour}"))
+    for line in headlines.basis(result):
+        console().print(text(line))
+    say()
+    if result.kind in ("compare", "sweep"):
+        _show_subjects(result)
+        say()
+    show_rows((text(label, "dim"), one_line(words)) for label, words in _rows(result, folder))
+    if commands := [step.command for step in result.steps if step.command]:
+        say()
+        say("To locate each drop:")
+        for command in commands:
+            say(f"  {command}", "cyan")
+    if result.hint:
+        say()
+        console().print(labelled("hint", "bold cyan", result.hint), soft_wrap=True)
+    if to_fill_in := reminder([*commands, *result.hint.split("`")[1:]]):
+        say(to_fill_in, "yellow")
+
+
+def _rows(result: Result, folder: Path) -> Iterator[Row]:
+    for culprit in explanations.located(result)[:_LISTED]:
+        yield from _culprit(result, culprit)
+    if result.kind != "compare" and len(result.culprits) > 1 and result.overall.ratio is not None:
+        good, bad = headlines.ends(result)
+        yield "overall", f"{bad} measured {headlines.share_of(result.overall, good)}"
+    if result.reason:
+        yield "limit", result.reason
+    if undone := explanations.cut_short(result):
+        resumes = result.kind != "nightly" and "carries on" not in result.hint
+        yield "limit", " ".join([*undone, *["The same command carries on."] * resumes])
+    for finding in result.findings[:2]:
+        scope = explanations.scope(result, finding) if len(result.subjects) > 2 else ""
+        yield "finding", f"{scope}: {finding.summary}" if scope else finding.summary
+    probed = any(diagnosis.counters for diagnosis in result.diagnoses)
+    if probed and (unexplained := explanations.unexplained(result)):
+        yield "finding", unexplained
+    for remedy in result.remedies:
+        yield "remedy", remedy.summary
+    if absent := [probe.name for probe in result.probes if probe.state != "ok"]:
+        yield "missing", f"{headlines.listed(absent)}; `otp-bisect doctor` says what is needed"
+    cost = result.cost
+    spent = [
+        count(cost.builds, "runtime"),
+        count(cost.runs, "run"),
+        headlines.duration(cost.seconds),
+    ]
+    yield "cost", ", ".join(spent)
+    yield "report", near(folder / "report.html")
+
+
+def _culprit(result: Result, culprit: Culprit) -> Iterator[Row]:
+    noun = headlines.revision_noun(result)
+    if len(result.culprits) > 1:
+        yield "mended" if culprit.mended else "step", headlines.effect(result, culprit)
+    yield "last good", explanations.measured_names(result, culprit)[0]
+    if len(culprit.candidates) > 1:
+        yield "known bad", short(culprit.first_bad)
+        subjects = {commit.id: commit.subject for commit in culprit.candidate_commits}
+        for index, revision in enumerate(culprit.candidates[:_LISTED]):
+            yield "" if index else "candidates", f"{short(revision)} {subjects.get(revision, '')}"
+        if len(culprit.candidates) > _LISTED:
+            yield "", f"and {count(len(culprit.candidates) - _LISTED, f'more {noun}')}"
+        return
+    details = culprit.details
+    subject = one_line(details.subject, 90) if details else ""
+    yield "first bad" if culprit.confirmed else "suspect", f"{culprit.first_bad} {subject}"
+    if details and noun == "commit":
+        facts = [
+            details.author,
+            f"{details.date:%Y-%m-%d}" if details.date else "",
+            f"pull request {details.pull_request}" if details.pull_request else "",
+            f"first in {details.first_release}" if details.first_release else "",
+        ]
+        yield "", ", ".join(filter(None, facts))
+    if culprit.trouble and culprit.confirmed:
+        yield "confirmed", f"on fresh runs; in all, {headlines.effect(result, culprit)}"
+    elif culprit.confirmation and headlines.direction(culprit.confirmation):
+        level = headlines.share_of(culprit.confirmation, short(culprit.last_good))
+        yield "confirmed", f"{level}, on fresh runs"
+    if culprit.revert and (reverted := _revert(result, culprit.revert)):
+        yield "revert", reverted
+    if lasts := explanations.standing(result, culprit):
+        yield "lasts", lasts
+    for fix in details.possible_fixes[:1] if details else []:
+        release = f", first in {fix.first_release}" if fix.first_release else ""
+        yield "possible fix", f"{short(fix.id)} {one_line(fix.subject, 90)}{release}"
+
+
+def _revert(result: Result, revert: RevertTest) -> str:
+    good, bad = headlines.ends(result)
+    if revert.outcome != "measured":
+        return _NOT_REVERTED.get(revert.outcome, "").format(bad=bad)
+    if revert.trouble:
+        return explanations.trouble_without(result, revert.trouble)
+    level = f"without it, {bad} measured {headlines.share_of(revert.against_good, good)}"
+    if revert.recovered is None:
+        return level
+    return f"{level}: {headlines.percent(min(max(revert.recovered, 0), 1))} of the loss came back"
+
+
+def _show_subjects(result: Result) -> None:
+    samples = samples_by_subject(result, result.metric)
+    subjects = sorted(result.subjects, key=lambda subject: subject.position or 0)
+    against = f"against {one_line(subjects[0].label, 24)}" if subjects else ""
+    titles = ("", result.metric, "runs", against, "step" if result.steps else "")
+    rows = [[text(title, "dim") for title in titles]]
+    for subject in subjects:
+        measured = samples[subject.id]
+        lack = explanations.state(subject).lower() or "not measured"
+        rows.append([
+            text(one_line(subject.label, 60)),
+            text(lack if measured.median is None else amount(measured.median, result.unit)),
+            text(str(len(measured.values))),
+            text(headlines.ratio(subject.against_good) if _has_ratio(subject, subjects) else ""),
+            _mark(result, subject),
+        ])  # fmt: skip
+    show_rows(rows, right=(1, 2))
+
+
+def _has_ratio(subject: SideResult, subjects: list[SideResult]) -> bool:
+    return subject is not subjects[0] and subject.against_good is not None
+
+
+def _mark(result: Result, subject: SideResult) -> Text:
+    if result.kind == "compare":
+        word = headlines.judged(result, subject)
+        return text(word, "red" if word == "worse" else "green")
+    step = next((step for step in result.steps if step.after == subject.id), None)
+    if step is None:
+        return text("")
+    size = "" if step.ratio is None else f"{headlines.signed(step.ratio)}, "
+    if step.trouble or step.metric:
+        size = f"{headlines.effect(result, step)}, "
+    return text(f"{size}worse", "red") if step.worse else text(f"{size}better", "green")

@@ -1,0 +1,1 @@
+"""Probes that run inside the VM."""

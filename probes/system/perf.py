@@ -1,0 +1,188 @@
+"""Where the VM spends its CPU time, and where it makes a given syscall, sampled by perf."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...host.errors import Failure
+from ..availability import ToolProbe
+from ..probe import Launch, ProbeTarget, Watch
+from ..readings import ProbeStatus, Readings, Stacks
+from ..session import failed
+from .access import ELEVATE, Privilege, kernel_setting
+from .recorder import ProbeFailed, Recorder
+from .stacks import SCRIPT_FIELDS, JitMap, fold
+from .symbols import JIT_FLAGS, Symbols, knows_jit_flags
+from .syscalls import syscall_numbers
+
+_SIZE_REACHED = "perf size limit reached"
+
+
+@dataclass(frozen=True)
+class _Sampling:
+    name: str
+    title: str
+    options: tuple[str, ...]
+    by_period: bool = False
+
+
+# The emulator has no frame pointers, so perf copies the top of the stack and unwinds it later,
+# which the size limits keep to a few seconds. The JIT's code is the other way round.
+_UNWOUND = ("--call-graph=dwarf,8192", "--max-size=48M")
+_BY_FRAME_POINTER = ("--call-graph=fp", "--max-size=4M")
+
+
+def _rate() -> str:
+    """Samples a second for each busy thread. Odd, so as not to keep step with a timer."""
+    return f"--freq={min(499, max(49, 2000 // (os.cpu_count() or 1))) | 1}"
+
+
+def _cpu_sampling(jit: bool, privilege: Privilege) -> _Sampling:
+    # cpu-clock, since virtual machines seldom have hardware counters.
+    options = ("--event=cpu-clock", _rate(), *(_BY_FRAME_POINTER if jit else _UNWOUND))
+    if privilege.is_root or (kernel_setting("kernel.perf_event_paranoid") or 0) < 2:
+        return _Sampling("perf.cpu", "CPU", options)
+    # perf's own fallback still asks for kernel call chains, which a new kernel refuses.
+    return _Sampling("perf.cpu", "CPU in user space", (*options, "--all-user", "--user-callchains"))
+
+
+def _syscall_sampling(syscall: str) -> _Sampling:
+    # A syscall's own tracepoint may go by another name (fstat's is newfstat).
+    event = ("--event=raw_syscalls:sys_enter", f"--filter=id=={syscall_numbers()[syscall]}")
+    options = (*event, _rate(), *_UNWOUND, "--user-callchains")
+    return _Sampling("perf.syscall", f"{syscall} calls", options, by_period=True)
+
+
+class Perf(ToolProbe):
+    name = "perf"
+    disturbs = True
+
+    def __init__(self, privilege: Privilege) -> None:
+        super().__init__(privilege)
+        self._has_jit: dict[Path, bool] = {}
+
+    def check(self, folder: Path) -> None:
+        self.privilege.check("perf", folder)
+
+    def explain(self, failure: Failure) -> Failure:
+        return explain_refusal(
+            failure, kernel_setting("kernel.perf_event_paranoid"), self.privilege
+        )
+
+    def watch(self, target: ProbeTarget) -> Watch:
+        if target.prefix not in self._has_jit:
+            self._has_jit[target.prefix] = knows_jit_flags(
+                self.privilege.engine, target.prefix, target.image
+            )
+        return _PerfWatch(self.privilege, target, self._has_jit[target.prefix])
+
+
+def explain_refusal(failure: Failure, paranoid: int | None, privilege: Privilege) -> Failure:
+    if paranoid is None:
+        return ProbeFailed("this kernel was built without perf events")
+    if paranoid > 2 and not privilege.is_root:
+        return ProbeFailed(
+            f"kernel.perf_event_paranoid is {paranoid}, so only root may use perf",
+            hint=f"{ELEVATE}, or run `sudo sysctl kernel.perf_event_paranoid=2`",
+        )
+    hint = "inside a container, start it with --privileged; on Ubuntu, install linux-tools-generic"
+    return ProbeFailed(failure.message, hint, failure.output)
+
+
+class _PerfWatch(Watch):
+    def __init__(self, privilege: Privilege, target: ProbeTarget, jit: bool) -> None:
+        self.launch = Launch(vm_flags=JIT_FLAGS if jit else ())
+        self._privilege = privilege
+        self._target = target
+        self._jit = jit
+        self._pid = 0
+        self._symbols: Symbols | None = None
+        self._recorders: dict[_Sampling, Recorder] = {}
+        self._failures: list[ProbeStatus] = []
+
+    def start(self, pid: int) -> None:
+        self._pid = pid
+        self._symbols = Symbols(pid, self._target.folder / "perf.symbols")
+        if self._jit:
+            self._symbols.take_jit_map()
+        self._symbols.copy_binaries()
+        if self._target.syscall:
+            try:
+                self._record_syscall(self._target.syscall)
+            except ProbeFailed as failure:
+                self._failures.append(
+                    failed("perf.syscall", failure).model_copy(update={"state": "missing"})
+                )
+        self._record(_cpu_sampling(self._jit, self._privilege))
+
+    def stop(self) -> None:
+        for recorder in self._recorders.values():
+            try:
+                recorder.check_outlasted(self._pid)
+            except ProbeFailed:
+                if _SIZE_REACHED not in recorder.process.output():
+                    raise
+        for recorder in self._recorders.values():
+            recorder.end()
+            if "Captured and wrote" not in recorder.process.output():
+                raise recorder.failure("ended with an error")
+
+    def finish(self) -> Readings:
+        assert self._symbols
+        self._symbols.copy_binaries()  # NIFs that were loaded meanwhile.
+        jit = self._symbols.jit_map()
+        stacks = {
+            sampling.name: self._read(sampling, self._symbols.folder, jit)
+            for sampling in self._recorders
+        }
+        return Readings(stacks=stacks, failures=self._failures)
+
+    def close(self) -> None:
+        if self._symbols:
+            self._symbols.close()
+        with ExitStack() as closing:
+            for recorder in self._recorders.values():
+                closing.callback(recorder.close)
+
+    def _record_syscall(self, syscall: str) -> None:
+        if syscall not in syscall_numbers():
+            raise ProbeFailed(f"this machine has no syscall named {syscall!r}")
+        sampling = _syscall_sampling(syscall)
+        try:
+            self._record(sampling)
+        except ProbeFailed as failure:
+            self._recorders.pop(sampling).close()
+            if not self._privilege.is_root:
+                raise ProbeFailed("the stacks of a syscall need root", hint=ELEVATE) from failure
+            self._privilege.check_tracefs()
+            raise
+
+    def _record(self, sampling: _Sampling) -> None:
+        # perf starts its command once it is recording, and ends when that does.
+        argv = [
+            *("perf", "record", *sampling.options, f"--pid={self._pid}"),
+            *("--no-buildid", "--no-buildid-cache", "--no-bpf-event"),
+            *(f"--output={self._data(sampling)}", "--", self._privilege.locate("cat")),
+        ]
+        recorder = Recorder(sampling.name, argv, self._target.folder, self._privilege.start)
+        self._recorders[sampling] = recorder
+        recorder.wait_until_attached()
+
+    def _read(self, sampling: _Sampling, symbols: Path, jit: JitMap) -> Stacks:
+        argv = [
+            *("perf", "script", f"--input={self._data(sampling)}", f"--fields={SCRIPT_FIELDS}"),
+            *("--no-inline", f"--symfs={symbols}", "--kallsyms=/proc/kallsyms"),
+        ]
+        with self._privilege.start(argv, self._target.folder / f"{sampling.name}.txt") as script:
+            if script.wait(120):
+                raise ProbeFailed("perf could not read its own record", output=script.tail())
+            folded = fold(script.output(), self._pid, jit, by_period=sampling.by_period)
+        title = sampling.title
+        # Findings know a syscall's stacks by their title.
+        if not sampling.by_period and _SIZE_REACHED in self._recorders[sampling].process.output():
+            title += " in the first part of the run"
+        return Stacks(title=title, folded=folded)
+
+    def _data(self, sampling: _Sampling) -> Path:
+        return self._target.folder / f"{sampling.name}.data"

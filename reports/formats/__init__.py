@@ -1,0 +1,1 @@
+"""One module for each file that is written. ../write.py lists them."""

@@ -1,0 +1,93 @@
+"""report.html and trend.html: one file each, with no script and nothing to fetch."""
+
+import re
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+from ...bisect.store.result import Result, SideResult
+from .. import samples
+from ..charts import levels
+from ..charts.trend import trend
+from ..text import counters, explanations, headlines
+from ..text.trouble import trouble_change
+from . import links
+from .diagnosis import MOST_DIAGNOSES, exhibits
+
+_DIFF_LINES, _DIFF_CHARACTERS, _DIFF_LINE_LENGTH = 1500, 80_000, 300
+
+
+def report_page(result: Result) -> str:
+    along = samples.along_history(result)
+    sides = result.subjects if result.kind == "compare" else _checks(result)
+    return _render(
+        "report.html",
+        result,
+        along=along,
+        history=None if result.kind == "compare" or len(along) < 3 else levels.history(result),
+        sides=levels.side_by_side(result, sides, "sides"),
+        exhibits=exhibits(result),
+        most_diagnoses=MOST_DIAGNOSES,
+        first=samples.reference(result),
+        by_subject=samples.samples_by_subject(result, result.metric),
+        by_metric={m.name: samples.samples_by_subject(result, m.name) for m in result.metrics[:40]},
+    )
+
+
+def trend_page(result: Result) -> str:
+    return _render("trend.html", result)
+
+
+def _checks(result: Result) -> list[SideResult]:
+    """The ends beside each revert and remedy, or alone when no history was measured."""
+    trials = [subject for subject in result.subjects if subject.role in ("revert", "remedy")]
+    along = samples.along_history(result)
+    if not trials and len(along) >= 3:
+        return []
+    ends = [subject for role in ("good", "bad") if (subject := samples.with_role(result, role))]
+    return (ends or along) + trials
+
+
+def _render(template: str, result: Result, **values: object) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(link=links.link, prose=_prose, breakable=_breakable, diff=_diff)
+    environment.globals.update(w=headlines, s=explanations, counters=counters, result=result)
+    environment.globals.update(trouble_change=trouble_change)
+    page = environment.get_template(template)
+    return page.render(trend=trend(result), noun=headlines.revision_noun(result), **values) + "\n"
+
+
+def _as_text(value: object) -> object:
+    return headlines.printable(value) if type(value) is str else value
+
+
+def _prose(text: str) -> Markup:
+    """Our messages put commands in backticks."""
+    parts = re.split(r"`([^`]+)`", headlines.one_line(text, 1000))
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(part) if at % 2 else part for at, part in enumerate(parts))
+
+
+def _breakable(name: str) -> Markup:
+    return Markup("<wbr>").join(re.split(r"(?<=[./])(?=[a-zA-Z])", headlines.one_line(name, 200)))
+
+
+def _diff(text: str, parts: int) -> tuple[list[tuple[str, str]], bool]:
+    """Each line with its CSS class, and whether that is all. The page holds `parts` diffs."""
+    text = headlines.printable(text)
+    lines = text[: _DIFF_CHARACTERS // parts].removesuffix("\n").split("\n")[: _DIFF_LINES // parts]
+    shown, in_hunk = [], False
+    for line in lines:
+        in_hunk = line.startswith("@@") or (in_hunk and not line.startswith("diff "))
+        kind = {"+": "add", "-": "del", "@": "hunk"}.get(line[:1], "") if in_hunk else "head"
+        shown.append((kind, line[:_DIFF_LINE_LENGTH]))
+    whole = "\n".join(line for _, line in shown) == text.removesuffix("\n")
+    return shown, whole

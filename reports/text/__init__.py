@@ -1,0 +1,1 @@
+"""The words and numbers that every format and the terminal share."""

@@ -1,0 +1,77 @@
+"""Experiments on a service whose runs take turns."""
+
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from otp_bisect.bisect.experiments.hunt.hunt import hunt
+from otp_bisect.bisect.measure.context import open_lab
+from otp_bisect.bisect.measure.sides import dealt
+from otp_bisect.bisect.progress import Progress
+from otp_bisect.workloads.define.options import WorkloadOptions
+from support.histories import RUN_COMMAND, make_history
+from support.hunts import Listener, cheap_plan, reusable
+from support.programs import write_files
+
+pytestmark = pytest.mark.usefixtures("empty_cache")
+
+TOML = """
+[service]
+start = "echo up; exec sleep 600"
+ready.output = "up"
+[load]
+command = "sh load.sh"
+interleave = 4
+"""
+TURN = 'echo > "$OTP_BISECT_TURNS/ask"; read -r _ < "$OTP_BISECT_TURNS/go"'
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return make_history(tmp_path / "otp", commits=5, factors={3: 0.5})
+
+
+def plan_for(repo, *lines):
+    script = "\n".join([TURN, 'PATH="$OTP_PREFIX/bin:$PATH"', *lines, RUN_COMMAND])
+    folder = write_files(repo.path.parent / "service", {"workload.toml": TOML, "load.sh": script})
+    build = reusable(repo)["build"]
+    return cheap_plan(repo, workload=WorkloadOptions(workload=str(folder)), build=build)
+
+
+@given(st.lists(st.sampled_from("abcde"), max_size=20), st.integers(2, 8))
+def test_dealing_loses_no_run_and_spreads_each_side_evenly(sides, most):
+    groups = dealt(sides, most)
+    assert Counter(side for group in groups for side in group) == Counter(sides)
+    assert all(0 < len(group) <= most for group in groups)
+    assert (len(groups) - 1) * most < len(sides)
+    for side in sides:
+        counts = [group.count(side) for group in groups]
+        assert max(counts) - min(counts) <= 1
+
+
+@pytest.mark.real
+def test_a_hunt_compares_only_runs_that_were_up_together_and_resumes(repo):
+    plan, listener = plan_for(repo), Listener()
+    result = hunt(plan, "OTP-21", "OTP-22", Progress())
+    assert result.culprits[0].candidates == [repo.ids[3]]
+    assert 1 < max(Counter(run.block for run in result.runs).values()) <= 4
+    again = hunt(plan, "OTP-21", "OTP-22", listener)
+    assert (listener.ran, again.culprits) == ([], result.culprits)
+
+
+@pytest.mark.real
+def test_a_crash_in_company_is_held_against_nobody(repo):
+    # Like a machine with memory for one: it crashes while another run's folder is there.
+    crowded = '[ "$(ls -d "$OTP_BISECT_RUN"/../../run-* | wc -l)" = 1 ] || { echo full; exit 1; }'
+    listener = Listener()
+    with open_lab(plan_for(repo, crowded), listener) as lab:
+        sides = [lab.side("21"), lab.side("22")]
+        lab.require(sides)
+        for _ in range(4):
+            lab.measure(sides)
+        assert sum(entry.failed for entry in lab.journal.entries.values()) >= 4
+        assert lab.notebook.blocks_of(sides, ()) == 4
+        assert lab.ratio(*sides).ratio == pytest.approx(0.5, abs=0.1)
+    assert listener.text.count("exited with status 1\n  full") == 1

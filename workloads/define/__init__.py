@@ -1,0 +1,1 @@
+"""From the user's options and TOML files to a workload."""

@@ -1,0 +1,17 @@
+"""The bundled workloads: each folder under bundled/ that has a workload.toml."""
+
+from pathlib import Path
+
+from .definition import Definition
+from .toml_file import read_definition
+
+DEFAULT = "router"
+
+
+def files() -> dict[str, Path]:
+    found = sorted((Path(__file__).resolve().parents[1] / "bundled").glob("*/workload.toml"))
+    return {path.parent.name: path for path in found}
+
+
+def bundled() -> dict[str, Definition]:
+    return {name: read_definition(path) for name, path in files().items()}

@@ -1,0 +1,1 @@
+"""Read metrics from a run's output, and tell which way each is better."""

@@ -1,0 +1,63 @@
+"""One run of a workload."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ...host.errors import Failure
+from ...host.model import Model
+from ...probes.readings import Readings
+
+Direction = Literal["higher", "lower"]
+
+
+class WorkloadFailed(Failure):
+    """The workload did not compile, crashed or gave no usable number on this runtime."""
+
+
+class WorkloadTimedOut(WorkloadFailed):
+    """The workload outlived its time limit."""
+
+
+class WrongRuntime(Failure):
+    """The VM that ran is not the runtime under test."""
+
+
+class Metric(Model):
+    name: str
+    unit: str = ""
+    better: Direction | None = None
+    """None when neither the workload nor the name tells."""
+
+
+class Errors(Model):
+    """The part of a run's work that was answered with an error, and so was not done."""
+
+    share: float
+    kind: str
+    """Equal for errors that differ only in their numbers."""
+    message: str
+    tolerance: float = 0.0
+    """The share by which two sound runs may differ."""
+
+
+class Report(Model):
+    """What a workload itself said of a run, beside the values."""
+
+    units: dict[str, str] = Field(default_factory=dict)
+    """Each metric that it gave, with the unit that its output showed, if any."""
+    returned: bool = False
+    """They are a function's return value, which need not be meant as metrics."""
+    errors: Errors | None = None
+
+
+class Sample(Model):
+    metrics: dict[str, float]
+    seconds: float
+    """How long the measured part took."""
+    work: float = 1.0
+    """Units of work done, by which totals are divided."""
+    readings: Readings = Field(default_factory=Readings)
+    report: Report = Field(default_factory=Report)
+    sources: dict[str, str] = Field(default_factory=dict)
+    """Where each reported metric was read."""

@@ -1,0 +1,124 @@
+"""From what a run gave to a sample, and what each metric means."""
+
+import re
+
+from ...host.errors import UsageError
+from ...host.process import last_lines
+from ..define.definition import Definition
+from ..define.options import WorkloadOptions
+from ..run.runner import RunOutput
+from .directions import could_mean_both, direction_of
+from .http_errors import requests_in
+from .patterns import BUILT_IN, COMPILE_TIME, captured, within_limits, without_colours
+from .printed import printed_metrics
+from .sample import Errors, Metric, Report, Sample, WorkloadFailed
+
+DIRECTION_HINT = "say --higher-is-better or --lower-is-better"
+FAILED_REQUESTS = "failed_requests"
+
+
+class Scoring:
+    def __init__(self, definition: Definition, choice: WorkloadOptions) -> None:
+        self._definition = definition
+        self._choice = choice
+        self._patterns = {name: m.pattern for name, m in definition.metrics.items() if m.pattern}
+        self.default_metric = definition.default_metric or next(iter(self._patterns), None)
+        if choice.pattern:
+            self.default_metric = _name_of_capture(choice.pattern, choice.metric)
+            self._patterns[self.default_metric] = choice.pattern
+        self._judged = choice.metric or self.default_metric
+        # What a pattern reads may come with a unit, which settles it.
+        name = self._judged
+        if name and not self._patterns and could_mean_both(name) and not self.metric(name).better:
+            raise UsageError(f"{name!r} could be better higher or lower", hint=DIRECTION_HINT)
+
+    def metric(self, name: str, unit: str = "") -> Metric:
+        """`unit` is the one that the output showed."""
+        declared = self._definition.metrics.get(name)
+        unit = (declared and declared.unit) or unit
+        usual = BUILT_IN.get(name) or Metric(name=name, better=direction_of(name, unit))
+        better = (declared and declared.better) or usual.better
+        if name == self._judged:
+            better = self._choice.better or better
+        return Metric(name=name, unit=unit or usual.unit, better=better)
+
+    def sample(self, outcome: RunOutput) -> Sample:
+        timed = COMPILE_TIME if self._choice.metric == COMPILE_TIME else "time"
+        metrics = {timed: outcome.seconds / outcome.calls}
+        if outcome.peak_rss is not None:
+            metrics["peak_rss"] = outcome.peak_rss
+        sample = Sample(
+            metrics=metrics, seconds=outcome.seconds, work=outcome.calls, readings=outcome.readings
+        )
+        return sample if timed == COMPILE_TIME else self._with_reported(sample, outcome)
+
+    def _with_reported(self, sample: Sample, outcome: RunOutput) -> Sample:
+        values, source = dict(outcome.returned), "the function's return value"
+        if not values:
+            printed = printed_metrics(outcome.output, self._judged or "throughput")
+            values, source = printed.metrics, printed.source
+        units, sources = dict.fromkeys(values, ""), dict.fromkeys(values, source)
+        failed, errors = _failed_requests(outcome.output)
+        for default_name, pattern in self._patterns.items():
+            quantities, source = captured(pattern, default_name, outcome.output)
+            for name, quantity in quantities.items():
+                declared = self._definition.metrics.get(name)
+                values[name] = quantity.in_unit(declared.unit if declared else "")
+                units[name], sources[name] = quantity.unit, source
+        if failed is not None:
+            values[FAILED_REQUESTS], units[FAILED_REQUESTS] = failed, "%"
+        metrics = sample.metrics | within_limits(values)
+        errors = outcome.errors or errors
+        return sample.model_copy(
+            update={
+                "metrics": metrics,
+                "work": self._work(metrics, outcome),
+                "report": Report(units=units, returned=bool(outcome.returned), errors=errors),
+                "sources": sources,
+            }
+        )
+
+    def _work(self, metrics: dict[str, float], outcome: RunOutput) -> float:
+        count, default = self._definition.work.count, self._definition.default_metric
+        for name in (count, default if default in self._definition.metrics else None):
+            if name and name not in metrics:
+                raise WorkloadFailed(
+                    f"the workload did not report {name}",
+                    hint="end its output with a JSON object that holds it",
+                    output=last_lines(outcome.output),
+                )
+        if count and metrics[count] <= 0:
+            raise WorkloadFailed(
+                f"the workload did no work: {count} is {metrics[count]:g}",
+                output=last_lines(outcome.output),
+            )
+        return metrics[count] if count else float(outcome.calls)
+
+
+def _failed_requests(output: str) -> tuple[float | None, Errors | None]:
+    """As a percentage, if a load generator that we know has reported."""
+    if not (requests := requests_in(without_colours(output))):
+        return None, None
+    failed = requests.refused + requests.unanswered
+    message = f"{failed:,} of {requests.total:,} requests failed"
+    if 2 * requests.refused >= requests.total:
+        raise WorkloadFailed(
+            f"{message}: the service answered with an error status",
+            hint="an error is no work done; check the address and the service's log",
+            output=last_lines(output),
+        )
+    share = failed / requests.total
+    errors = Errors(share=share, kind="requests", message=message, tolerance=0.01)
+    return 100 * share, errors if failed else None
+
+
+def _name_of_capture(pattern: str, judged: str | None) -> str:
+    if named := list(re.compile(pattern).groupindex):
+        return judged if judged in named else named[0]
+    # A name with a dot is a probe's counter, unless it is a percentile such as p99.9.
+    if judged and judged != "peak_rss" and not re.match(r"[a-z-]+\.", judged):
+        return judged
+    words = re.sub(r"\\[a-zA-Z]", " ", pattern)
+    if re.search(r"\bin\b", words):  # "ops in 1.5" is a time, whatever was done in it.
+        return "value"
+    return "throughput" if direction_of(words) == "higher" else "value"

@@ -1,0 +1,1 @@
+"""Copy a workload's files, and build them for a runtime."""

@@ -1,0 +1,178 @@
+"""rebar3 and Mix projects: copied, rid of what an earlier compiler left, and built offline."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from ...host.errors import UsageError
+from ..run.call import OWN_FOLDER
+from .modules import EVAL_MODULE, without_strictness
+from .recipe import Recipe
+from .tools import find_elixir, find_hex, find_rebar3
+
+Kind = Literal["rebar3", "mix"]
+
+_MIX_RUN = "mix run --no-compile --no-deps-check --no-archives-check --no-elixir-version-check"
+BUILD_ELIXIR_EVAL = (
+    f'{_MIX_RUN} --no-start -e \'for {{module, code}} <- Code.compile_file("{OWN_FOLDER}/eval.ex"),'
+    f' do: File.write!("{OWN_FOLDER}/#{{module}}.beam", code)\''
+)
+
+_LOCKED = re.compile(r'\{\s*<<"(\w+)">>\s*,\s*\{\s*(\w+)\s*,')  # A name, and its kind of source.
+_NATIVE_SOURCES = ("c_src", "native")
+_NATIVE_PRODUCTS = (".o", ".so")
+
+
+def kind_of(folder: Path) -> Kind | None:
+    if (folder / "mix.exs").is_file():
+        return "mix"
+    if (folder / "erlang.mk").is_file():  # It writes a rebar.config for the sake of its dependants.
+        return None
+    signs = ("rebar.config", "rebar.config.script", "src/*.app.src", "apps/*/src/*.app.src")
+    return "rebar3" if any(any(folder.glob(sign)) for sign in signs) else None
+
+
+def is_stale(path: Path, root: Path) -> bool:
+    """Whether the build makes this again. Left in, it would stand for the runtime under test."""
+    parts = path.relative_to(root).parts
+    if parts[0] == "_rel" or path.name == ".rebar3":
+        return True
+    if parts[0] == "_build":
+        if (root / "mix.exs").is_file():
+            return True
+        if len(parts) == 3 and parts[2] in ("rel", "bin", "logs", "cover"):
+            return True
+    if path.parent.name == "ebin":
+        application = path.parent.parent
+        if path.suffix == ".beam":
+            return any((application / sources).is_dir() for sources in ("src", "lib"))
+        if path.suffix == ".app":
+            made_from = (f"src/{path.name}.src", "erlang.mk")
+            return any((application / name).is_file() for name in made_from)
+    if path.suffix == ".beam":
+        return path.with_suffix(".erl").is_file()
+    if path.suffix in _NATIVE_PRODUCTS:
+        above = (folder for folder in path.parents if folder.is_relative_to(root))
+        return any((folder / name).is_dir() for folder in above for name in _NATIVE_SOURCES)
+    return False
+
+
+def needs_toolchain(copy: Path) -> bool:
+    """For a NIF, or for git, which rebar3 and Mix ask about the dependencies that came by it."""
+    for _, folders, files in os.walk(copy):
+        if ".git" in folders or any(name.endswith((".c", ".cc", ".cpp")) for name in files):
+            return True
+    return False
+
+
+def allow_warnings(copy: Path) -> None:
+    """Each release of OTP warns about something new, or not yet there."""
+    for parent, _, names in os.walk(copy):
+        for path in (Path(parent, name) for name in names):
+            if path.is_symlink():
+                continue
+            edit: Callable[[bytes], bytes]
+            if path.suffix in (".erl", ".hrl"):
+                edit = without_strictness
+            elif path.name.startswith(("rebar.config", "mix.exs", "Makefile", "erlang.mk")):
+                edit = _without_strict_options
+            else:
+                continue
+            if (edited := edit(text := path.read_bytes())) != text:
+                times = path.stat()
+                path.write_bytes(edited)
+                os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+
+
+def settle_dependencies(project: Path, copy: Path) -> None:
+    """rebar3 looks up even a fetched package in Hex's index, but takes a checkout as it is."""
+    if re.search(r"\b(base|deps|checkouts)_dir\b", _text_of(copy / "rebar.config")):
+        return
+    fetched, checkouts = copy / "_build/default", copy / "_checkouts"
+    packages = []
+    for name, kind in _LOCKED.findall(_text_of(copy / "rebar.lock")):
+        if (fetched / "lib" / name).is_dir():
+            packages += [fetched / "lib" / name] if kind == "pkg" else []
+        elif not any(any(copy.glob(f"{place}/{name}")) for place in ("*", "_build/*/lib")):
+            raise UsageError(
+                f"{name}, which {project / 'rebar.lock'} names, has not been fetched",
+                hint="run `rebar3 get-deps` there; otp-bisect builds offline",
+            )
+    plugins = [src.parent for src in fetched.glob("plugins/*/src") if not src.is_symlink()]
+    for folder in (*packages, *plugins):
+        if not os.path.lexists(checkouts / folder.name):
+            checkouts.mkdir(exist_ok=True)
+            folder.rename(checkouts / folder.name)
+
+
+def rebar3_recipe(project: Path, copy: Path, chosen: Path | None) -> Recipe:
+    tool = find_rebar3(chosen, project)
+    # Its copy is ours to name and to mount, whatever the original's mode and place.
+    (copy / OWN_FOLDER / "bin").mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(tool.path, copy / OWN_FOLDER / "bin/rebar3")
+    (copy / OWN_FOLDER / "bin/rebar3").chmod(0o755)
+    sources = [*copy.glob("src/*.app.src"), *copy.glob("apps/*/src/*.app.src")]
+    return Recipe(
+        "rebar3 project",
+        build="rebar3 compile",
+        env={"REBAR_OFFLINE": "1", "REBAR_COLOR": "none", "REBAR_PROFILE": "default"},
+        libraries=("_build/default/lib", "_build/default/checkouts"),
+        tools=(tool,),
+        applications=frozenset({"crypto", "inets", "sasl", "ssl", "syntax_tools", "tools"}),
+        c_compiler=needs_toolchain(copy) or any(b"git" in path.read_bytes() for path in sources),
+        started=tuple(sorted(path.name.removesuffix(".app.src") for path in sources)),
+    )
+
+
+def mix_recipe(project: Path, copy: Path, elixir: Path | None, rebar3: Path | None) -> Recipe:
+    tools = [find_elixir(elixir, project)]
+    applications = {"crypto", "parsetools", "syntax_tools"}
+    env = {"MIX_ENV": "prod", "HEX_OFFLINE": "1", "MIX_OS_CONCURRENCY_LOCK": "0"}
+    paths = {"MIX_HOME": f"{OWN_FOLDER}/mix", "MIX_ARCHIVES": f"{OWN_FOLDER}/mix/archives"}
+    if (copy / "deps").is_dir():
+        applications |= {"inets", "ssl"}
+    # Mix needs Hex even to read packages that are already fetched.
+    if _has_packages(copy) and (archive := find_hex(tools[0])):
+        shutil.copytree(archive.path, copy / paths["MIX_ARCHIVES"] / archive.path.name)
+        tools.append(archive)
+    erlang_parts = [each.parent for each in copy.glob("deps/*/rebar.config")]
+    helper = None
+    if any(kind_of(part) == "rebar3" for part in erlang_parts):
+        helper = rebar3_recipe(project, copy, rebar3)
+        paths["MIX_REBAR3"] = f"{OWN_FOLDER}/bin/rebar3"
+    main = f'Code.prepend_path("{OWN_FOLDER}"); :otp_bisect_call.main()'
+    return Recipe(
+        "Mix project",
+        build="mix compile",
+        env={**(helper.env if helper else {}), **env},
+        paths=paths,
+        libraries=("_build/prod/lib",),
+        tools=(*tools, *(helper.tools if helper else ())),
+        applications=frozenset(applications).union(helper.applications if helper else ()),
+        c_compiler=needs_toolchain(copy),
+        launcher=f"exec {_MIX_RUN} -e '{main}'",
+    )
+
+
+def add_elixir_expression(copy: Path, expression: str) -> None:
+    source = f"defmodule :{EVAL_MODULE} do def run do {expression}\nend end\n"
+    (copy / OWN_FOLDER / "eval.ex").write_text(source, "utf-8", "surrogateescape")
+
+
+def _has_packages(project: Path) -> bool:
+    """Whether any dependency came from Hex, and not from git or a path."""
+    return "{:hex," in _text_of(project / "mix.lock") or any(project.glob("deps/*/.hex"))
+
+
+def _text_of(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+
+
+def _without_strict_options(text: bytes) -> bytes:
+    text = re.sub(rb"\bwarnings_as_errors:\s*true\b", b"warnings_as_errors: false", text)
+    text = re.sub(rb"\bwarnings_as_errors\b(?!:)", b"report_warnings", text)
+    text = text.replace(b"--warnings-as-errors", b"--no-warnings-as-errors")
+    return re.sub(rb"-Werror(?![=\w-])", b"-Wall", text)  # erlc and cc both know the two.

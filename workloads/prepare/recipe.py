@@ -1,0 +1,29 @@
+"""How a workload's files are built, and how its code is then reached."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..run.call import OWN_FOLDER
+from .tools import Tool
+
+ERL = f'exec "$OTP_PREFIX/bin/erl" -noshell -boot no_dot_erlang -pa {OWN_FOLDER}'
+CALL = "-s otp_bisect_call main"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    kind: str  # For the reader: "module", "rebar3 project".
+    build: str | None = None  # A shell command.
+    folder: Path = Path()  # Where commands run, within the copy.
+    env: Mapping[str, str] = field(default_factory=dict)
+    paths: Mapping[str, str] = field(default_factory=dict)  # More, relative to `folder`.
+    libraries: tuple[str, ...] = ()  # For ERL_LIBS, relative to `folder`.
+    tools: tuple[Tool, ...] = ()
+    applications: frozenset[str] = frozenset()  # Of OTP, for the build tool itself.
+    c_compiler: bool = False
+    vm_flags: tuple[str, ...] = ()
+
+    launcher: str = f"{ERL} {CALL}"
+    entry: tuple[str, ...] = ()  # The module to call by default, then the functions to try.
+    started: tuple[str, ...] = ()  # The applications that a call needs running.

@@ -1,0 +1,121 @@
+"""A private copy of the user's files, taken once: editing them cannot change a running hunt."""
+
+import fnmatch
+import hashlib
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from ...host.errors import UsageError
+from ...host.folders import cache_root
+
+MOST_FILES = 200_000
+MOST_BYTES = 2 << 30
+
+_NEVER_COPIED = (
+    "__pycache__", ".elixir_ls", ".venv", "erl_crash.dump", "rebar3.crashdump", "otp-bisect.toml",
+    "otp-bisect-out", "otp-bisect-state",
+)  # fmt: skip
+_PRIVATE_FILES = (
+    ".env", ".env[._-]*", "*.env", ".envrc*", ".secrets*", "*.secret", "*.secret.*", "secrets.*",
+    ".erlang.cookie", ".git-credentials", ".my.cnf", ".netrc", ".npmrc", ".pgpass", "hex.config",
+)  # fmt: skip
+_NOT_PRIVATE = (".example", ".sample", ".template", ".dist", ".erl", ".hrl", ".ex", ".beam", ".md")
+
+Skip = Callable[[Path], bool]
+
+
+def copy_folder(root: Path, copy: Path, exclude: Sequence[str], skip: Skip) -> None:
+    """No link in the copy leads out of it, so nothing can be written through one."""
+
+    def is_left_out(path: Path) -> bool:
+        relative = path.relative_to(root).as_posix()
+        patterns = (pattern.removeprefix("./").rstrip("/") for pattern in exclude)
+        return (
+            path.name in _NEVER_COPIED
+            or relative == ".git"  # Those of dependencies stay: rebar3 and Mix consult them.
+            or any(fnmatch.fnmatch(name, p) for p in patterns for name in (relative, path.name))
+            or (path.is_dir() and _is_ours(path))
+            or skip(path)
+        )
+
+    try:
+        for path in _within_limits(root, _walk(root, root, is_left_out, (root,))):
+            target = copy / path.relative_to(root)
+            if _is_inner_link(path, root):
+                inside = copy / Path(os.path.realpath(path)).relative_to(root)
+                target.symlink_to(os.path.relpath(inside, target.parent))
+            elif path.is_dir():
+                target.mkdir()
+            else:
+                shutil.copy2(path, target)
+                target.chmod(target.stat().st_mode | 0o600)
+    except PermissionError as error:
+        raise UsageError(
+            f"cannot read {error.filename}", hint="make it readable, or list it under `exclude`"
+        ) from error
+
+
+def digest(folder: Path) -> str:
+    total = hashlib.sha256()
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name != ".git")
+        for path in (Path(parent, name) for name in sorted([*folders, *files])):
+            total.update(bytes(path.relative_to(folder)) + b"\0")
+            if path.is_symlink():
+                total.update(bytes(path.readlink()))
+            elif path.is_file():
+                total.update(file_digest(path).encode())
+    return total.hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def duplicate(folder: Path, copy: Path) -> None:
+    shutil.copytree(folder, copy, symlinks=True)
+
+
+def has_private_files(folder: Path) -> bool:
+    """Whether it holds a .env, or another file of the kind that people keep passwords in."""
+    for _, folders, files in os.walk(folder):
+        names = [name for name in (*folders, *files) if not name.endswith(_NOT_PRIVATE)]
+        if any(fnmatch.filter(names, pattern) for pattern in _PRIVATE_FILES):
+            return True
+    return False
+
+
+def _is_ours(folder: Path) -> bool:
+    """The cache, or the output of a hunt, which changes while the workload does not."""
+    return folder == cache_root() or any(folder.glob("journal.sqlite*"))
+
+
+def _is_inner_link(path: Path, root: Path) -> bool:
+    return path.is_symlink() and Path(os.path.realpath(path)).is_relative_to(root)
+
+
+def _walk(folder: Path, root: Path, skip: Skip, above: tuple[Path, ...]) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if skip(path):
+            continue
+        if _is_inner_link(path, root) or path.is_file():
+            yield path
+        elif path.is_dir() and not any(seen.is_relative_to(path.resolve()) for seen in above):
+            yield path
+            yield from _walk(path, root, skip, (*above, path.resolve()))
+
+
+def _within_limits(root: Path, paths: Iterator[Path]) -> list[Path]:
+    listed, size = [], 0
+    for path in paths:
+        listed.append(path)
+        size += path.stat().st_size if path.is_file() else 0
+        if len(listed) > MOST_FILES or size > MOST_BYTES:
+            raise UsageError(
+                f"{root} is too large to copy: over {MOST_FILES:,} files or {MOST_BYTES >> 30} GB",
+                hint="narrow it with `source` or `exclude` in a workload TOML, and mount big data",
+            )
+    return listed

@@ -1,0 +1,134 @@
+"""The one rebar3, Elixir or Hex that serves a whole hunt, and the OTP releases that it runs on."""
+
+import hashlib
+import os
+import re
+import shutil
+import zipfile
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...host.errors import Failure, UsageError
+from ...host.process import run
+from .beams import releases_that_load
+from .snapshot import file_digest
+
+# The oldest OTP for each Elixir, from its page "Compatibility and deprecations".
+_ELIXIR_NEEDS = {
+    (1, 10): 21, (1, 12): 22, (1, 14): 23, (1, 15): 24, (1, 17): 25, (1, 19): 26, (1, 20): 27,
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    version: str
+    path: Path  # What a container must see.
+    bin: Path | None
+    digest: str
+    releases: range  # The major versions of OTP that it runs on.
+    remedy: str = ""  # For a tool that has no option of its own name.
+
+    def check(self, versions: Sequence[str]) -> None:
+        for version in versions:
+            major = re.search(r"\d+", version)
+            if major is None or int(major[0]) in self.releases:
+                continue
+            is_too_new = int(major[0]) < self.releases[0]
+            limit = f"{self.releases[0]} or later" if is_too_new else f"{self.releases[-1]} at most"
+            raise UsageError(
+                f"{self.name} {self.version} ({self.path}) cannot run on OTP {version}: "
+                f"it needs OTP {limit}",
+                hint=self.remedy
+                or f"name one that runs on both ends with --{self.name}, such as one built "
+                "with the older OTP, or narrow the range",
+            )
+
+
+def find_rebar3(chosen: Path | None, project: Path) -> Tool:
+    own = project / "rebar3"
+    path = _locate("rebar3", chosen or (own if own.is_file() else None), project)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+            beams = [archive.read(name) for name in names if re.search(r"/rebar\w*\.beam$", name)]
+            about = b"".join(archive.read(name) for name in names if name.endswith("/rebar.app"))
+    except (zipfile.BadZipFile, OSError) as error:
+        raise UsageError(
+            f"{path} is not the rebar3 escript", hint="name the escript itself with --rebar3"
+        ) from error
+    return Tool("rebar3", _version(about), path, None, file_digest(path), releases_that_load(beams))
+
+
+def find_elixir(chosen: Path | None, project: Path) -> Tool:
+    path = _locate("elixir", chosen, project)
+    roots = [path, path / "lib/elixir"] if path.is_dir() else [path.parent.parent]
+    root = next((each for each in roots if (each / "lib/mix/ebin").is_dir()), None)
+    if root is None:
+        raise UsageError(
+            f"{path} is not an installation of Elixir",
+            hint="give --elixir the folder that holds bin/elixir and lib/mix",
+        )
+    ebin = root / "lib/elixir/ebin"
+    version = _version((ebin / "elixir.app").read_bytes())
+    beams = [beam.read_bytes() for beam in sorted(ebin.glob("elixir*.beam"))]
+    releases = releases_that_load(beams)
+    number = tuple(map(int, re.findall(r"\d+", version)[:2]))
+    oldest = max([releases.start, *(otp for at, otp in _ELIXIR_NEEDS.items() if number >= at)])
+    return Tool("elixir", version, root, root / "bin", _digest(beams), range(oldest, releases.stop))
+
+
+def find_hex(elixir: Tool) -> Tool | None:
+    """The archive that Mix would load. Of several, the one that runs on the most releases."""
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    default = data / "mix" if os.environ.get("MIX_XDG") in ("1", "true") else Path.home() / ".mix"
+    homes = filter(None, [os.environ.get("MIX_HOME"), elixir.path / ".mix", default])
+    places = [os.environ.get("MIX_ARCHIVES"), *(Path(home, "archives") for home in homes)]
+    for place in filter(None, places):
+        applications = sorted(Path(place).glob("hex*/*/ebin/hex.app"), reverse=True)
+        if found := [_hex(application) for application in applications]:
+            return max(found, key=lambda tool: len(set(tool.releases) & set(elixir.releases)))
+    return None
+
+
+def _hex(application: Path) -> Tool:
+    beams = [beam.read_bytes() for beam in sorted(application.parent.glob("*.beam"))]
+    return Tool(
+        "Hex",
+        _version(application.read_bytes()),
+        application.parents[2],
+        None,
+        _digest(beams),
+        releases_that_load(beams),
+        remedy="with the older end's OTP on PATH, compile Hex by `mix archive.install github "
+        "hexpm/hex branch latest`; or narrow the range",
+    )
+
+
+def _locate(name: str, chosen: Path | None, project: Path) -> Path:
+    if chosen is not None:
+        if not chosen.expanduser().exists():
+            raise UsageError(f"--{name}: {chosen} does not exist")
+        return chosen.expanduser().resolve()
+    found = shutil.which(name)
+    if found is None:
+        raise UsageError(
+            f"this project needs {name}, which is not on PATH",
+            hint=f"install it, or name it with --{name}",
+        )
+    # A shim would also bring in the user's usual Erlang, so ask what it stands for.
+    for manager in ("asdf", "mise") if Path(found).parent.name == "shims" else ():
+        with suppress(Failure):
+            return Path(run([manager, "which", name], cwd=project).text.strip()).resolve()
+    return Path(os.path.realpath(found))
+
+
+def _version(application_file: bytes) -> str:
+    found = re.search(rb'\{vsn,\s*"([^"]*)"', application_file)
+    return found[1].decode(errors="replace") if found else "of unknown version"
+
+
+def _digest(parts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()

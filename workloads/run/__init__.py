@@ -1,0 +1,1 @@
+"""Run a function, a command or a service on a runtime."""

@@ -1,0 +1,109 @@
+"""Run a function, timed inside the VM by programs/otp_bisect_call.erl."""
+
+import re
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ...host.process import Process
+from ...probes.readings import Readings
+from ...probes.session import Session
+from ..metrics.patterns import finite
+from ..metrics.sample import Errors, WorkloadFailed, WorkloadTimedOut
+from .runner import RunOutput
+from .stage import Stage, failed, shell, wait_until
+from .vm import Lookout, verify
+
+OWN_FOLDER = ".otp-bisect"  # In the copy of the workload: our modules, and their beams.
+Mode = Literal["choose", "once", "repeat"]
+
+
+@dataclass
+class CallRunner:
+    launcher: str  # A shell command that ends up in otp_bisect_call:main/0.
+    module: str
+    functions: tuple[str, ...]  # The first that is exported is called.
+    applications: tuple[str, ...] = ()  # Started first.
+    # Chosen on the first run and then kept: a cold call must never be compared with warm ones.
+    mode: Mode = "choose"
+    probes_disturb: bool = False
+    on_host: bool = False
+
+    def is_settled(self) -> bool:
+        return self.mode != "choose"
+
+    def run(self, stage: Stage, session: Session | None) -> RunOutput:
+        control = stage.subfolder("control")
+        try:
+            return self._run(stage, session, control)
+        except WorkloadFailed as failure:
+            if isinstance(failure, WorkloadTimedOut) or not (control / "repeating").exists():
+                raise
+        # Only its second call failed, as when it registers a name.
+        self.mode = "once"
+        shutil.rmtree(control)
+        return self.run(stage, session)
+
+    def _run(self, stage: Stage, session: Session | None, control: Path) -> RunOutput:
+        env = {
+            "OTP_BISECT_CONTROL": str(control),
+            "OTP_BISECT_MODE": self.mode,
+            "OTP_BISECT_CALL": " ".join([self.module, *self.functions]),
+            "OTP_BISECT_START": " ".join(self.applications),
+        }
+        if session is None:
+            (control / "go").touch()
+        lookout, began = Lookout(), time.time()
+        launch = session.launch if session else None
+        with stage.start_vm(shell(self.launcher), launch, env=env) as process:
+            _await(control / ("ready" if session else "done"), process, stage)
+            vms = lookout.new_vms(process)
+            if not vms:
+                raise WorkloadFailed("the VM under test cannot be found", output=process.tail())
+            vm = vms[0]  # Any later one is the workload's own child.
+            verify(vm, stage.runtime, began)
+            if session:
+                session.start(vm.pid)
+                (control / "go").touch()
+                _await(control / "done", process, stage)
+            peak_rss = vm.peak_rss()
+            readings = session.finish() if session else Readings()
+            output = process.output()
+        done = (control / "done").read_text("utf-8", "replace").removesuffix("\n")
+        head, error, *lines = done.split("\n")
+        mode, calls, nanoseconds, failures = head.split()
+        self.mode = "once" if mode == "once" else "repeat"
+        pairs = (line.split(" ", 1) for line in lines)
+        returned = finite({name: float(value) for value, name in pairs})
+        errors = _errors(error, int(failures), int(calls)) if int(failures) else None
+        seconds = int(nanoseconds) / 1e9
+        return RunOutput(output, seconds, peak_rss, readings, int(calls), returned, errors)
+
+
+def _errors(term: str, failures: int, calls: int) -> Errors:
+    often = "" if failures == calls else f" in {failures:,} of {calls:,} calls"
+    message = f"the function returned {term}{often}"
+    return Errors(share=failures / calls, kind=re.sub(r"\d+", "", term), message=message)
+
+
+def _await(sign: Path, process: Process, stage: Stage) -> None:
+    reason = sign.with_name("failed")
+
+    def has_come() -> bool:
+        status = process.poll()
+        if reason.exists():
+            message, _, details = reason.read_text("utf-8", "replace").partition(": ")
+            raise WorkloadFailed(message, output=details or process.tail())
+        if status:
+            raise failed("the VM", status, process)
+        if status == 0:
+            raise WorkloadFailed(
+                "the VM halted before the function returned",
+                hint="return from it, or time the whole program with --command",
+                output=process.tail(),
+            )
+        return sign.exists()
+
+    wait_until(has_come, process, "the function had not returned", stage.time_limit)

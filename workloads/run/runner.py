@@ -1,0 +1,31 @@
+"""What the ways to run a workload have in common."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ...probes.readings import Readings
+from ...probes.session import Session
+from ..metrics.sample import Errors
+from .stage import Stage
+
+
+@dataclass(frozen=True)
+class RunOutput:
+    output: str
+    seconds: float
+    peak_rss: float | None
+    readings: Readings
+    calls: int = 1
+    returned: Mapping[str, float] = field(default_factory=dict)
+    errors: Errors | None = None
+
+
+class Runner(Protocol):
+    probes_disturb: bool  # Whether even a quiet probe changes what is measured.
+    on_host: bool  # Whether its VM runs on the host, whatever the engine.
+
+    def is_settled(self) -> bool:
+        """Whether it knows how to run this workload. If not, a run without probes tells it."""
+
+    def run(self, stage: Stage, session: Session | None) -> RunOutput: ...

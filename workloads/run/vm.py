@@ -1,0 +1,104 @@
+"""Find the VM that a workload started, and make sure that it is the runtime under test."""
+
+import filecmp
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import psutil
+
+from ...builds.runtime import Runtime
+from ...host.folders import cache_root
+from ...host.process import TASK_VARIABLE, Process
+from ..metrics.sample import WrongRuntime
+
+_EMULATOR = re.compile(r"beam(\.[a-z]+)*")
+
+
+@dataclass(frozen=True)
+class Vm:
+    pid: int  # On the host.
+    emulator: Path
+
+    def status(self, field: str) -> list[str]:
+        """The words of a line of /proc/PID/status. None are left once the VM has ended."""
+        with suppress(OSError):
+            for line in Path(f"/proc/{self.pid}/status").read_bytes().splitlines():
+                if line.startswith(f"{field}:".encode()):
+                    return line.decode().split()[1:]
+        return []
+
+    def peak_rss(self) -> float | None:
+        words = self.status("VmHWM")
+        return float(words[0]) * 1024 if words else None
+
+    def is_alive(self) -> bool:
+        return self.peak_rss() is not None
+
+    def node(self) -> str:
+        with suppress(psutil.Error):
+            words = psutil.Process(self.pid).cmdline()
+            for flag, value in pairwise(words):
+                if flag in ("-name", "-sname"):
+                    return value
+        return ""
+
+
+class Lookout:
+    """Make it before the program starts. It reads only new processes, so it can look often."""
+
+    def __init__(self) -> None:
+        self._known = set(psutil.pids())
+
+    def new_vms(self, process: Process) -> list[Vm]:
+        pids = set(psutil.pids())
+        self._known &= pids
+        found = []
+        for pid in sorted(pids - self._known):
+            with suppress(OSError, psutil.Error):
+                program = Path(f"/proc/{pid}/exe").readlink()
+                # The environment is empty for a moment during exec.
+                if _EMULATOR.fullmatch(program.name) and (env := psutil.Process(pid).environ()):
+                    self._known.add(pid)
+                    if env.get(TASK_VARIABLE) == process.task and not _is_fork(pid, program):
+                        found.append(Vm(pid, program))
+        return found
+
+
+def verify(vm: Vm, runtime: Runtime, began: float) -> None:
+    """Raise WrongRuntime, unless it is the right VM or that cannot be known."""
+    emulators = _emulators(runtime)
+    if not emulators or vm.emulator in emulators:
+        return
+    with suppress(OSError):
+        # A release may bundle the ERTS, if it took it from this runtime just now.
+        copy = vm.emulator if vm.emulator.exists() else Path(f"/proc/{vm.pid}/exe")
+        built_by_us = vm.emulator.is_relative_to(cache_root() / "workloads")
+        is_fresh = built_by_us or copy.stat().st_ctime >= began
+        if is_fresh and any(filecmp.cmp(copy, own, shallow=False) for own in emulators):
+            return
+    raise WrongRuntime(
+        f"the workload ran {vm.emulator}, not the runtime under test in {runtime.prefix}",
+        hint='start `erl` from PATH or "$OTP_PREFIX/bin", not through an asdf shim, and build a '
+        "release without ERTS or anew for each runtime; a load generator that needs another OTP "
+        "belongs in a workload TOML's [load]",
+    )
+
+
+def _emulators(runtime: Runtime) -> set[Path]:
+    erl = runtime.bin / "erl"
+    if not erl.exists():
+        return set()
+    roots = [runtime.prefix, runtime.prefix / "lib/erlang", erl.resolve().parent.parent]
+    patterns = ("erts-*/bin/beam*", "bin/*/beam*")  # Installed, and in a source tree.
+    return {path.resolve() for root in roots for pattern in patterns for path in root.glob(pattern)}
+
+
+def _is_fork(pid: int, program: Path) -> bool:
+    """A VM forks to start erl_child_setup, and for a moment the child looks like a second one."""
+    with suppress(PermissionError, FileNotFoundError):
+        return os.path.realpath(f"/proc/{psutil.Process(pid).ppid()}/exe") == str(program)
+    return False
