@@ -7,6 +7,7 @@ reading OTP-21 to OTP-23 there.
 """
 
 import argparse
+import json
 import os
 import sqlite3
 import subprocess
@@ -18,10 +19,11 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from otp_bisect.bisect.experiments.hunt.search_loop import Pursuit
-from otp_bisect.bisect.measure.context import JOURNAL, open_lab
+from otp_bisect.bisect.experiments.hunt.commit_range import read_range
+from otp_bisect.bisect.measure.context import open_context
 from otp_bisect.bisect.measure.plan import Plan
 from otp_bisect.bisect.progress import Progress
+from otp_bisect.bisect.store.journal import JOURNAL
 from otp_bisect.bisect.store.result import load_result
 from otp_bisect.builds.settings import BuildSettings
 from support.histories import BUILD_COMMAND, RUN_COMMAND, Repo
@@ -30,18 +32,22 @@ from support.histories import BUILD_COMMAND, RUN_COMMAND, Repo
 def reading_seconds(repo: Path, good: str, bad: str, out: Path) -> tuple[int, float]:
     """From the names to the graph, with each commit's runtime identity."""
     plan = Plan(out, str(repo), build=BuildSettings(build_command=BUILD_COMMAND), engine="native")
-    with open_lab(plan, Progress()) as lab:
-        started = time.monotonic()
-        pursuit = Pursuit(lab, *lab.history.ends(good, bad))
-        return len(pursuit.parents), time.monotonic() - started
+    with open_context(plan, Progress()) as context:
+        started, history = time.monotonic(), context.open_history()
+        commits = read_range(history, plan, Progress(), *history.ends(good, bad))
+        return len(commits.parents), time.monotonic() - started
 
 
 def hunt(repo: Path, out: Path) -> tuple[float, float]:
     """Seconds, and peak RSS in MB."""
+    # A workload folder and a build key, so that a second start may use the first one's runs.
+    workload = repo.with_name("workload")
+    workload.mkdir(exist_ok=True)
+    (workload / "workload.toml").write_text(f"command = {json.dumps(RUN_COMMAND)}\n")
     argv = [
         *(Path(sys.executable).with_name("otp-bisect"), "run", "OTP-21", "OTP-22", "--quiet"),
         *("--repo", repo, "--out", out, "--engine", "native", "--probes", "none"),
-        *("--build-command", BUILD_COMMAND, "--command", RUN_COMMAND),
+        *("--build-command", BUILD_COMMAND, "--build-key", "same", "--workload", workload),
     ]
     started = time.monotonic()
     with subprocess.Popen(argv, stdout=subprocess.DEVNULL) as child:

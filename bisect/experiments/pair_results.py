@@ -3,55 +3,61 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..measure.context import Lab
+from ..measure.budget import Budget
 from ..measure.pairs import Pair
-from ..search.verdicts import FINER
-from ..store.result import Culprit, Verdict
-from .metric_changes import as_change, as_ratio, as_trouble, other_metrics
+from ..measure.statistics import Statistics
+from ..store.result import Culprit, Metric, Verdict
+from .results import metric_change, other_metrics
 
 
 def worse_pairs(pairs: Sequence[Pair]) -> list[Pair]:
+    """The worst first."""
     return sorted((pair for pair in pairs if pair.cause), key=lambda pair: pair.rank)
 
 
-def turn_to_worst(lab: Lab, pairs: Sequence[Pair]) -> None:
-    """If only a watched metric is worse, the result is about that one."""
-    worst = next((pair.cause for pair in worse_pairs(pairs)), None)
-    lab.turn_to(worst.metric if worst else None)
+def change_fields(pair: Pair, shown: Metric) -> dict[str, Any]:
+    """Of a culprit or a step, in a result that is about the metric `shown`."""
+    is_trouble = pair.cause is not None and pair.cause.trouble is not None
+    return {
+        "metric": None if pair.metric == shown else pair.metric.name,
+        "trouble": pair.comparison.trouble(pair.cause) if is_trouble else None,
+        **pair.ratio.model_dump(),
+    }
 
 
-def change_fields(lab: Lab, pair: Pair) -> dict[str, Any]:
-    """Of a culprit or a step."""
-    change = pair.change
-    metric = change.metric or lab.metrics.main.name
-    return dict(change) | {"metric": None if metric == lab.metric.name else metric}
-
-
-def culprit_of(lab: Lab, pair: Pair, **place: Any) -> Culprit:
+def culprit_of(pair: Pair, shown: Metric, **place: Any) -> Culprit:
     assert pair.cause
     probability = pair.comparison.probability(pair.cause)
-    return Culprit(probability=probability, **change_fields(lab, pair), **place)
+    return Culprit(probability=probability, **change_fields(pair, shown), **place)
 
 
-def overall_fields(lab: Lab, pair: Pair, against_first: Sequence[Pair]) -> dict[str, Any]:
-    """The fields of a result that describe its overall pair, and what else moved."""
-    found, main = pair.comparison, lab.metrics.main
-    turned = lab.metric != main
-    is_its_own = (pair.change.metric or main.name) == lab.metric.name
+def overall_fields(
+    statistics: Statistics, shown: Metric, overall: Pair, against_first: Sequence[Pair]
+) -> dict[str, Any]:
+    """The fields of a result that describe its overall pair, each side, and what else moved."""
+    found, main, several = overall.comparison, statistics.metrics.main, len(against_first) > 1
     changed = {
-        one.after.id if len(against_first) > 1 else None: one.comparison.changed(beside=one.cause)
-        for one in against_first
+        p.after.id if several else None: p.comparison.changed(p.cause) for p in against_first
     }
+    unsettled = [
+        metric_change(name, ratio, pair.after.id if several else None)
+        for pair in against_first
+        for name, ratio in pair.comparison.unsettled.items()
+    ]
+    ratio = statistics.ratio(overall.before, overall.after, shown)
     return {
-        "overall": pair.ratio if is_its_own else lab.ratio(pair.before, pair.after),
-        "trouble": as_trouble(found.trouble(pair.cause)) if found.runs_of_each else None,
-        "main_metric": as_change(main.name, found.overall(None)) if turned else None,
-        "judged": {one.after.id: _subject_fields(lab, one) for one in against_first},
-        **other_metrics(lab.metrics, changed),
+        "overall": overall.ratio if overall.metric == shown else ratio,
+        "trouble": found.trouble(overall.cause) if found.runs_of_each else None,
+        "main_metric": metric_change(main.name, found.overall(None)) if shown != main else None,
+        "sides": {pair.after.id: _side_fields(pair, shown) for pair in against_first},
+        "unsettled": unsettled,
+        **other_metrics(statistics.metrics, changed),
     }
 
 
-def verdict_fields(lab: Lab, pairs: Sequence[Pair], culprits: list[Culprit]) -> dict[str, Any]:
+def verdict_fields(
+    pairs: Sequence[Pair], culprits: list[Culprit], budget: Budget
+) -> dict[str, Any]:
     """The fields of a result that say how it stands."""
     undecided = [pair for pair in pairs if pair.judgement == "undecided"]
     fields: dict[str, Any] = {"culprits": culprits, "regression": bool(culprits)}
@@ -67,9 +73,10 @@ def verdict_fields(lab: Lab, pairs: Sequence[Pair], culprits: list[Culprit]) -> 
         names = ", ".join(f"{pair.after.label} against {pair.before.label}" for pair in undecided)
         doubt = next(filter(None, (pair.comparison.doubt for pair in undecided)), "")
         detail = f"{names}: {doubt}" if doubt else names
-        if any(pair.comparison.blind_spot for pair in undecided):
-            fields |= {"reason": f"Nothing can be told of {detail}.", "hint": FINER}
-        elif lab.out_of_time():
+        if stuck := next(filter(None, (pair.comparison.dead_end for pair in undecided)), None):
+            fields |= {"reason": f"More runs would not settle {names}: {stuck.reason}."}
+            fields["hint"] = stuck.hint
+        elif budget.is_spent:
             fields["reason"] = f"The budget ran out before this was settled: {detail}."
             fields["hint"] = "the same command carries on; a larger --min-change needs fewer runs"
         else:
@@ -78,11 +85,8 @@ def verdict_fields(lab: Lab, pairs: Sequence[Pair], culprits: list[Culprit]) -> 
     return fields | {"verdict": verdict}
 
 
-def _subject_fields(lab: Lab, pair: Pair) -> dict[str, Any]:
-    found = pair.comparison
-    if not found.runs_of_each:
+def _side_fields(pair: Pair, shown: Metric) -> dict[str, Any]:
+    if not pair.comparison.runs_of_each:
         return {"judgement": pair.judgement}
-    fields = {"judgement": pair.judgement, "trouble": as_trouble(found.trouble(pair.cause))}
-    if (pair.change.metric or lab.metrics.main.name) == lab.metric.name:
-        return fields | {"against_good": as_ratio(found.overall(pair.cause))}
-    return fields
+    fields = {"judgement": pair.judgement, "trouble": pair.comparison.trouble(pair.cause)}
+    return fields | {"against_good": pair.ratio} if pair.metric == shown else fields

@@ -1,88 +1,123 @@
-"""The parts of a result that every kind of experiment has."""
+"""Make the result of an experiment from its answer and from all that it measured, and save it."""
 
 import shlex
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
 from ...host.machine import describe_machine
-from ..measure.context import Lab
+from ..measure.context import Context
+from ..measure.measurement import Measurement
+from ..measure.metric_choice import Metrics
 from ..measure.sides import Side
 from ..store.journal import JournalRun
-from ..store.result import Cost, Metric, ProbeStatus, Ratio, Result, Setup, SideResult, save_result
-from .hunt.recovery import tested_ratio
+from ..store.result import (
+    RESULT,
+    Cost,
+    Metric,
+    MetricChange,
+    ProbeStatus,
+    Ratio,
+    Result,
+    Setup,
+    SideResult,
+    save_result,
+)
 
-RESULT = "result.json"
+SideFields = Mapping[str, Mapping[str, Any]]  # By the id of a side.
 
 
-def conclude(
-    lab: Lab,
+def save_answer(
+    context: Context,
+    measurement: Measurement,
     reference: Side,
+    metric: Metric,
     *,
-    levels: Mapping[str, Ratio] | None = None,
-    judged: Mapping[str, Mapping[str, Any]] | None = None,
+    sides: SideFields | None = None,
     **fields: Any,
 ) -> Result:
-    """Complete `fields` to a result without secrets, and save it.
-
-    `levels` are ratios over the reference by subject, where better ones are known than the blocks
-    that a subject shared with it give. `judged` has further fields of subjects.
-    """
-    entries = [entry for entry in lab.journal.entries.values() if entry.run.subject in lab.sides]
+    """`fields` are those of the result that the experiment knows. `sides` has its sides'."""
+    builds, statistics = measurement.builds, measurement.statistics
+    entries = [entry for entry in statistics.samples.all if entry.run.subject in builds.sides]
     runs = [entry.run for entry in entries if not entry.failed]
-    names = dict.fromkeys([lab.metric.name, *(name for run in runs for name in run.metrics)])
-    known = {lab.metrics.main.name: lab.metrics.main, **lab.metrics.others}
-    metrics = [known.get(name) or lab.workload.metric(name) for name in names]
-    subjects = [
-        subject.model_copy(update=(judged or {}).get(subject.id))
-        for subject in _subjects(lab, reference, metrics, levels or {})
-    ]
+    known = {metric.name: metric, statistics.metrics.main.name: statistics.metrics.main}
+    known |= statistics.metrics.others
+    names = dict.fromkeys([metric.name, *(name for run in runs for name in run.metrics)])
+    metrics = [known.get(name) or context.workload.metric(name) for name in names]
+    subjects = _side_results(context, measurement, reference, metrics, sides or {})
     searched = [s.id for s in subjects if s.role not in ("revert", "remedy")]
     build_notes = [note for s in subjects if s.build for note in s.build.notes]
     shared_notes = [note for note, times in Counter(build_notes).items() if times == len(subjects)]
     common: dict[str, Any] = {
-        "metric": lab.metric.name,
-        "unit": lab.metric.unit,
-        "better": lab.metric.better,
+        "metric": metric.name,
+        "unit": metric.unit,
+        "better": metric.better,
         "metrics": metrics,
-        "started": min([lab.started, *(run.started for run in runs[:1])]),
+        "started": min([context.started, *(run.started for run in runs[:1])]),
         "cost": Cost(
-            builds=len({lab.journal.attempts[name].runtime or name for name in searched}),
+            builds=len({builds.records[name].runtime or name for name in searched}),
             runs=len(entries),
-            seconds=round(lab.seconds_spent, 3),
+            seconds=round(measurement.earlier_seconds + context.budget.seconds_used, 3),
         ),
-        "noise": lab.noise(),
+        "noise": statistics.noise(builds.sides.values(), metric),
         "subjects": subjects,
         "runs": runs,
-        "probes": _probes(lab, entries),
-        "setup": _setup(lab),
+        "probes": _probe_statuses(measurement.probes.statuses, entries),
+        "setup": _setup(context, measurement.toolchain),
     }
-    notes = [*lab.notes, *shared_notes, *_crash_notes(lab, entries), *fields.pop("notes", [])]
-    result = lab.redactor.model(Result(**common | fields, notes=list(dict.fromkeys(notes))))
-    lab.journal.record_fact("seconds", lab.seconds_spent)
-    save_result(result, lab.plan.out / RESULT)
+    failures = [*_crash_notes(measurement, entries), *_timeout_notes(entries)]
+    notes = [*context.notes.texts, *shared_notes, *failures, *fields.pop("notes", [])]
+    result = context.redactor.model(Result(**common | fields, notes=list(dict.fromkeys(notes))))
+    save_result(result, context.plan.out / RESULT)
     return result
 
 
-def _subjects(
-    lab: Lab, reference: Side, metrics: list[Metric], levels: Mapping[str, Ratio]
+def metric_change(metric: str, ratio: Ratio, side: str | None = None) -> MetricChange:
+    return MetricChange(metric=metric, subject=side, **ratio.model_dump())
+
+
+def other_metrics(
+    metrics: Metrics, changed: Mapping[str | None, Mapping[str, Ratio]]
+) -> dict[str, Any]:
+    """The fields of a result that name them, from what moved on each side."""
+    changes = [
+        metric_change(name, ratio, side)
+        for side, moved in changed.items()
+        for name, ratio in moved.items()
+    ]
+    return {
+        "also_worse": [one for one in changes if metrics.others[one.metric].better],
+        "also_changed": [one for one in changes if not metrics.others[one.metric].better],
+    }
+
+
+def _side_results(
+    context: Context,
+    measurement: Measurement,
+    reference: Side,
+    metrics: Sequence[Metric],
+    given: SideFields,
 ) -> list[SideResult]:
-    sides = [side for side in lab.sides.values() if side.id in lab.journal.attempts]
-    in_git = [side.revision for side in sides if side.revision and not side.prebuilt]
-    commits = lab.history.commits(set(in_git)) if in_git else {}
-    subjects = []
+    records, statistics, judged = (
+        measurement.builds.records,
+        measurement.statistics,
+        metrics[0].name,
+    )
+    sides = [side for side in measurement.builds.sides.values() if side.id in records]
+    in_git = {side.revision for side in sides if side.revision and not side.prebuilt}
+    commits = context.open_history().commits(in_git) if in_git else {}
+    results = []
     for side in sides:
-        attempt = lab.journal.attempts[side.id]
+        fields, record = dict(given.get(side.id, {})), records[side.id]
         if side == reference:
             ratios = {metric.name: Ratio(ratio=1.0) for metric in metrics}
         else:
-            ratios = {metric.name: lab.ratio(reference, side, metric.name) for metric in metrics}
-            ratios[lab.metric.name] = levels.get(side.id, ratios[lab.metric.name])
-        if side.role in ("remedy", "revert"):
-            ratios[lab.metric.name] = tested_ratio(lab, reference, side)
+            ratios = {metric.name: statistics.ratio(reference, side, metric) for metric in metrics}
+            ratios[judged] = fields.get("against_good", ratios[judged])
         ratios = {name: ratio for name, ratio in ratios.items() if ratio != Ratio()}
-        subjects.append(
+        fields["against_good"] = ratios.get(judged)
+        results.append(
             SideResult(
                 id=side.id,
                 label=side.label,
@@ -91,19 +126,19 @@ def _subjects(
                 commit=commits.get(side.revision or ""),
                 position=side.position,
                 vm_flags=shlex.join(side.vm_flags),
-                state=attempt.state,
-                failure=attempt.failure,
-                build=attempt.build,
-                against_good=ratios.get(lab.metric.name),
+                state=record.state,
+                failure=record.failure,
+                build=record.build,
                 metrics=ratios,
+                **fields,
             )
         )
-    return subjects
+    return results
 
 
-def _probes(lab: Lab, entries: list[JournalRun]) -> list[ProbeStatus]:
+def _probe_statuses(tried: Sequence[ProbeStatus], entries: list[JournalRun]) -> list[ProbeStatus]:
     """A probe that died in a run is shown as failed, with how often."""
-    statuses = {status.name: status for status in lab.instruments.statuses}
+    statuses = {status.name: status for status in tried}
     failures = [failure for entry in entries for failure in entry.probe_failures]
     times = Counter(failure.name for failure in failures)
     watched = Counter(name for entry in entries for name in entry.probes)
@@ -113,21 +148,23 @@ def _probes(lab: Lab, entries: list[JournalRun]) -> list[ProbeStatus]:
     return list(statuses.values())
 
 
-def _crash_notes(lab: Lab, entries: list[JournalRun]) -> list[str]:
-    failed = Counter(entry.run.subject for entry in entries if entry.failed)
-    notes = [
-        f"Runs that failed on {lab.sides[subject].label}, and are not among its samples: {times}."
-        + (
-            f" One of them: {one.message}."
-            if (one := lab.first_crashes.get(lab.sides[subject]))
-            else ""
-        )
-        for subject, times in failed.items()
-        if lab.sides[subject].role != "candidate"
-        and lab.journal.attempts[subject].state == "measured"
-    ]
-    late = [entry for entry in entries if entry.run.timed_out and entry.run.judged]
-    if late:
+def _crash_notes(measurement: Measurement, entries: list[JournalRun]) -> list[str]:
+    builds, notes = measurement.builds, []
+    for name, times in Counter(entry.run.subject for entry in entries if entry.failed).items():
+        side = builds.sides[name]
+        if side.role != "candidate" and builds.records[name].state == "measured":
+            first = measurement.blocks.first_crashes.get(side)
+            example = f" One of them: {first.message}." if first else ""
+            notes.append(
+                f"Runs that failed on {side.label}, and are not among its samples: {times}."
+                + example
+            )
+    return notes
+
+
+def _timeout_notes(entries: list[JournalRun]) -> list[str]:
+    notes = []
+    if late := [entry for entry in entries if entry.run.timed_out and entry.run.judged]:
         notes.append(
             f"Runs that timed out: {len(late)}. Each counts as worse than any that completed, so a "
             "ratio that rests on them gives the direction of a change and not its size."
@@ -140,16 +177,17 @@ def _crash_notes(lab: Lab, entries: list[JournalRun]) -> list[str]:
     return notes
 
 
-def _setup(lab: Lab) -> Setup:
+def _setup(context: Context, toolchain: dict[str, str]) -> Setup:
+    source = context.runtimes.source
     return Setup(
-        command=lab.plan.command,
+        command=context.plan.command,
         tool_version=version("otp-bisect"),
-        repository=lab.supply.source.location if lab.supply.source else None,
-        engine=lab.engine.name,
+        repository=source.location if source else None,
+        engine=context.engine.name,
         machine=describe_machine(),
-        toolchain=lab.toolchain,
-        workload=lab.workload.describe(),
-        work_unit=lab.workload.work_unit,
-        confidence=lab.plan.confidence,
-        min_change=lab.plan.min_change,
+        toolchain=toolchain,
+        workload=context.workload.describe(),
+        work_unit=context.workload.work_unit,
+        confidence=context.plan.confidence,
+        min_change=context.plan.min_change,
     )

@@ -1,70 +1,83 @@
 """Why one side is worse than another: runs under the probes that disturb, and what they show."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 from ...probes.findings import ProbedRun, compare_counters, explain, grown_syscall
 from ...probes.probe import Probe
 from ...probes.readings import merged
-from ..store.result import CounterChange, Diagnosis, SideReadings
-from .context import Lab
+from ..store.result import CounterChange, Diagnosis, Metric, SideReadings
+from .blocks import BlockRunner
+from .budget import Budget
+from .notes import Notes
+from .probe_choice import Probes
 from .sides import Side
+from .statistics import Statistics
 
 
-def diagnose(lab: Lab, good: Side, bad: Side, *, in_depth: bool = True) -> Diagnosis:
-    """Unless `in_depth`, it only lays the readings at hand side by side, and explains nothing."""
-    if not (lab.notebook.runs(good) and lab.notebook.runs(bad)):  # Trials alone show nothing.
-        return Diagnosis(good=SideReadings(subject=good.id), bad=SideReadings(subject=bad.id))
-    if in_depth:
-        examine(lab, good, bad)
-    seen = lab.notebook.observed(good), lab.notebook.observed(bad)
-    findings = []
-    if in_depth and all(seen):
-        findings = explain(*seen, metric=lab.metric.name, work_unit=lab.workload.work_unit)
-    return Diagnosis(
-        good=_evidence(good, seen[0]),
-        bad=_evidence(bad, seen[1]),
-        counters=counter_changes(lab, *seen),
-        findings=findings,
-    )
+@dataclass(frozen=True)
+class Diagnoser:
+    blocks: BlockRunner
+    statistics: Statistics
+    probes: Probes
+    budget: Budget
+    notes: Notes
+    work_unit: str
+
+    def diagnose(self, good: Side, bad: Side, loss_in: Metric | None) -> Diagnosis:
+        """With no metric to explain, it only lays the readings at hand side by side."""
+        samples = self.statistics.samples
+        if not (samples.judged(good) and samples.judged(bad)):  # Trials alone show nothing.
+            return Diagnosis(good=SideReadings(subject=good.id), bad=SideReadings(subject=bad.id))
+        seen = self.examine(good, bad) if loss_in else (samples.probed(good), samples.probed(bad))
+        findings = []
+        if loss_in and all(seen):
+            findings = explain(*seen, metric=loss_in.name, work_unit=self.work_unit)
+        return Diagnosis(
+            good=_latest_readings(good, seen[0]),
+            bad=_latest_readings(bad, seen[1]),
+            counters=self._counter_changes(*seen),
+            findings=findings,
+        )
+
+    def examine(self, good: Side, bad: Side) -> tuple[list[ProbedRun], list[ProbedRun]]:
+        """One run of each for each probe that cannot watch a judged run. Gives all they saw."""
+        probed = self.statistics.samples.probed
+        for probes in self.probes.for_runs_of_their_own:
+            syscall = None
+            if probes[0].name == "perf" and all(seen := (probed(good), probed(bad))):
+                syscall = grown_syscall(*seen)
+            for side in (good, bad):
+                self.probe_once(side, probes, syscall)
+        return probed(good), probed(bad)
+
+    def probe_once(self, side: Side, probes: Sequence[Probe], syscall: str | None = None) -> None:
+        samples, names = self.statistics.samples, [probe.name for probe in probes]
+        failures = [
+            entry.probe_failures
+            for entry in samples.not_crashed(side).values()
+            if entry.run.purpose != "trial" and set(names) <= set(entry.probes)
+        ]
+        # A probe that died gets a second chance, and no third.
+        if not all(failures) or len(failures) > 1 or not samples.has_completed(side):
+            return
+        if self.budget.is_spent:
+            self.notes.add("The budget ran out before the diagnosis was complete.")
+        elif failure := self.blocks.run_probed(side, probes, syscall):
+            under = " and ".join(names)
+            self.notes.add(f"{side.label} gave no readings under {under}: {failure.message}.")
+
+    def counter_changes(self, good: Side, bad: Side) -> list[CounterChange]:
+        return self._counter_changes(*map(self.statistics.samples.probed, (good, bad)))
+
+    def _counter_changes(
+        self, good: Sequence[ProbedRun], bad: Sequence[ProbedRun]
+    ) -> list[CounterChange]:
+        changes = compare_counters(good, bad, self.statistics.confidence)
+        return [CounterChange(**asdict(change)) for change in changes]
 
 
-def examine(lab: Lab, good: Side, bad: Side) -> None:
-    """One run of each side for each probe that cannot watch a judged run."""
-    for probes in lab.instruments.for_runs_of_their_own():
-        syscall = None
-        if probes[0].name == "perf":
-            seen = lab.notebook.observed(good), lab.notebook.observed(bad)
-            syscall = grown_syscall(*seen) if all(seen) else None
-        for side in (good, bad):
-            watch_once(lab, side, probes, syscall)
-
-
-def watch_once(lab: Lab, side: Side, probes: Sequence[Probe], syscall: str | None = None) -> None:
-    names = {probe.name for probe in probes}
-    failures = [
-        entry.probe_failures
-        for entry in lab.notebook.entries(side).values()
-        if entry.run.purpose != "trial" and names <= set(entry.probes)
-    ]
-    # A probe that died gets a second chance, and no third.
-    if not all(failures) or len(failures) > 1 or not lab.notebook.has_completed(side):
-        return
-    if lab.out_of_time():
-        lab.note("The budget ran out before the diagnosis was complete.")
-    else:
-        lab.watch(side, probes, syscall)
-
-
-def counter_changes(
-    lab: Lab, good: Sequence[ProbedRun], bad: Sequence[ProbedRun]
-) -> list[CounterChange]:
-    changes = compare_counters(good, bad, lab.plan.confidence)
-    return [CounterChange(**asdict(change)) for change in changes]
-
-
-def _evidence(side: Side, runs: Sequence[ProbedRun]) -> SideReadings:
-    """The latest of each kind."""
+def _latest_readings(side: Side, runs: Sequence[ProbedRun]) -> SideReadings:
     seen = merged(run.readings for run in runs)
     return SideReadings(
         subject=side.id, timelines=seen.timelines, stacks=seen.stacks, tables=seen.tables

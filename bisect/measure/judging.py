@@ -1,9 +1,11 @@
 """Whether a sample counts: the work was done, and the judged metric is there."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...host.errors import EnvironmentFault
+from ...workloads.metrics.directions import counts_harm
 from ...workloads.metrics.sample import Errors, Metric, Sample, WorkloadFailed
 from ..store.result import Run
 
@@ -35,11 +37,17 @@ class Judge:
     probe: str | None  # It counts the metric, if the workload does not.
     errors: Errors | None  # Those of the first trial.
     time_limit: float
+    counts_of_errors: Sequence[str]  # Those that the trials gave.
 
     def metrics(self, sample: Sample) -> dict[str, float]:
         """Those to store. Raises unless the judged one is among them, and usable."""
         check_work(sample.report.errors, self.errors)
         name = self.metric.name
+        for other, value in sample.metrics.items():
+            if value and counts_harm(other) and other not in self.counts_of_errors:
+                raise WorkloadFailed(f"the workload reported {other} = {value:g}", hint=_NOT_DONE)
+        counts = dict.fromkeys(self.counts_of_errors, 0.0) | sample.metrics
+        sample = sample.model_copy(update={"metrics": counts})
         return {**sample.metrics, name: _judged_value(sample, name, self.probe)}
 
     def shown(self, run: Run) -> str:

@@ -7,11 +7,17 @@ from dataclasses import dataclass
 from ...host.errors import UsageError
 from ...probes.readings import Readings
 from ...workloads.define.options import WorkloadOptions
-from ...workloads.metrics.directions import could_mean_both, counts_harm, is_rate, measures_speed
+from ...workloads.metrics.directions import (
+    could_mean_both,
+    counts_harm,
+    counts_success,
+    is_rate,
+    measures_speed,
+)
 from ...workloads.metrics.sample import Metric, Report
 from ...workloads.metrics.scoring import DIRECTION_HINT
 from ...workloads.workload import Workload
-from ..search.terms import Watched
+from ..search.terms import Target, Watched
 from .judging import ProbeLost
 
 MOST_WATCHED = 200
@@ -30,6 +36,15 @@ class Metrics:
     is_count: bool  # The main one is exact, and not a rounded measurement.
     others: dict[str, Metric]
     watched: tuple[Watched, ...]
+
+    @property
+    def counts_of_errors(self) -> list[str]:
+        """Many programs print such a count only when it is not zero."""
+        return [name for name in (self.main.name, *self.others) if counts_harm(name)]
+
+    def of(self, target: Target | None) -> Metric:
+        """The one that a loss of this kind is in."""
+        return self.others[target.metric] if target and target.metric else self.main
 
 
 def choose_metrics(choice: WorkloadOptions, workload: Workload, trials: Sequence[Trial]) -> Metrics:
@@ -54,7 +69,8 @@ def choose_metrics(choice: WorkloadOptions, workload: Workload, trials: Sequence
     others = {other: metric for other, metric in known.items() if other != name}
     # A workload that reports only its memory still must not get slower unnoticed.
     timed = () if workload.default_metric or measures_speed(name, main.unit) else ("time",)
-    deciding = set() if choice.metric else {*units, *timed}
+    directed = {name for name in units if known[name].better or _is_either_way(name)}
+    deciding = set() if choice.metric else {*directed, *timed}
     return Metrics(
         main.model_copy(update={"better": better}),
         is_count=name not in known or counts_harm(name),
@@ -63,9 +79,14 @@ def choose_metrics(choice: WorkloadOptions, workload: Workload, trials: Sequence
     )
 
 
+def _is_either_way(name: str) -> bool:
+    """Bytes that were sent rise and fall with the work, and are no verdict on it."""
+    return could_mean_both(name) and measures_speed(name)
+
+
 def _obvious(reported: Sequence[Metric], *, are_returned: bool) -> str:
-    """Counts of errors are watched, but say nothing of speed, and so are never the main one."""
-    candidates = [metric for metric in reported if not counts_harm(metric.name)]
+    """Errors and successes are watched, but say nothing of speed, and so are never the main one."""
+    candidates = [m for m in reported if not (counts_harm(m.name) or counts_success(m.name))]
     telling = [metric for metric in candidates if metric.better or could_mean_both(metric.name)]
     if are_returned:  # A function may just have worked out a map of numbers.
         candidates = telling

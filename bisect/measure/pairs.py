@@ -1,20 +1,20 @@
 """Measure pairs of sides until it is known how they differ, by the rule that a hunt uses."""
 
-import math
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from ...host.errors import MachineBusy
-from ..experiments.metric_changes import as_ratio, as_trouble
 from ..search.comparison import Comparison
 from ..search.terms import Target
-from ..store.result import Change, Judgement, Purpose, Ratio
-from .context import Lab
+from ..store.result import Judgement, Metric, Purpose, Ratio
+from .blocks import BlockRunner
+from .budget import Budget
 from .sides import Side
+from .statistics import Statistics
 
 FEWEST_BLOCKS = 5
-_MOST_BLOCKS = 400  # Beyond this the differences between binaries outweigh what runs can add.
+MOST_BLOCKS = 400  # Beyond this the differences between binaries outweigh what runs can add.
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Pair:
     before: Side
     after: Side
     comparison: Comparison
+    metric: Metric  # The one that is worse, or else the main one.
 
     @property
     def cause(self) -> Target | None:
@@ -39,14 +40,11 @@ class Pair:
 
     @property
     def ratio(self) -> Ratio:
-        """Of the metric that is worse, or else of the main one."""
-        return as_ratio(self.comparison.overall(self.cause))
+        return self.comparison.overall(self.cause)
 
     @property
-    def change(self) -> Change:
-        cause = self.cause or Target()
-        trouble = as_trouble(self.comparison.trouble(cause)) if cause.trouble else None
-        return Change(metric=cause.metric, trouble=trouble, **self.ratio.model_dump())
+    def is_sporadic(self) -> bool:
+        return self.cause is not None and self.cause.is_sporadic
 
     @property
     def gain(self) -> float:
@@ -61,31 +59,33 @@ class Pair:
         return cause is None, bool(cause and (cause.metric or cause.trouble)), self.gain
 
 
-def compare_pair(lab: Lab, before: Side, after: Side, purposes: Collection[Purpose] = ()) -> Pair:
-    blocks = lab.notebook.shared_blocks(before, after, purposes)
-    return Pair(before, after, lab.compared(before, after, blocks))
+@dataclass(frozen=True)
+class Pairs:
+    blocks: BlockRunner
+    statistics: Statistics
+    budget: Budget
 
+    def compare(self, before: Side, after: Side, purposes: Collection[Purpose] = ()) -> Pair:
+        """From the runs so far."""
+        shared = self.statistics.samples.shared_blocks(before, after, purposes)
+        found = self.statistics.compare(before, after, shared)
+        return Pair(before, after, found, self.statistics.metrics.of(found.any_cause))
 
-def settle(lab: Lab, pairs: Sequence[tuple[Side, Side]], spare: float = 0) -> None:
-    """Each pair is a reference and a side. Ends when all are decided, or `spare` seconds remain."""
-    while lab.seconds_left > spare:
-        if not (undecided := [pair for pair in pairs if _needs_runs(lab, *pair)]):
-            return
-        with suppress(MachineBusy):  # The budget is then spent.
-            lab.measure(list(dict.fromkeys(side for pair in undecided for side in pair)))
+    def settle(self, pairs: Sequence[tuple[Side, Side]], spare: float = 0) -> None:
+        """Each is a reference and a side. Ends when all are decided, or `spare` seconds remain."""
+        while self.budget.seconds_left > spare:
+            if not (undecided := [pair for pair in pairs if self._needs_runs(*pair)]):
+                return
+            sides = list(dict.fromkeys(side for pair in undecided for side in pair))
+            with suppress(MachineBusy):  # The budget is then spent.
+                self.blocks.run_shuffled(sides, "comparison")
 
-
-def bounds(measured: Ratio) -> tuple[float, float]:
-    low, high = measured.interval or (0.0, None)
-    return low, math.inf if high is None else high
-
-
-def _needs_runs(lab: Lab, before: Side, after: Side) -> bool:
-    if before == after or not (lab.works(before) and lab.works(after)):
-        return False
-    blocks = len(lab.notebook.shared_blocks(before, after, ["comparison"]))
-    if not FEWEST_BLOCKS <= blocks < _MOST_BLOCKS:
-        return blocks < FEWEST_BLOCKS
-    found = compare_pair(lab, before, after).comparison
-    # Of a side that is no worse, the user also wants to know whether it is better.
-    return found.is_open or (found.is_clear and not (found.is_better or found.is_same))
+    def _needs_runs(self, before: Side, after: Side) -> bool:
+        if before == after or not (self.blocks.works(before) and self.blocks.works(after)):
+            return False
+        blocks = len(self.statistics.samples.shared_blocks(before, after, ["comparison"]))
+        if not FEWEST_BLOCKS <= blocks < MOST_BLOCKS:
+            return blocks < FEWEST_BLOCKS
+        found = self.compare(before, after).comparison
+        # Of a side that is no worse, the user also wants to know whether it is better.
+        return found.is_open or (found.is_clear and not (found.is_better or found.is_same))

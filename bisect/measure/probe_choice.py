@@ -1,7 +1,7 @@
 """Which probes work here, and which of them may watch a run that is judged."""
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from dataclasses import dataclass
 
 from ...builds.settings import BuildSettings
 from ...builds.toolchain.images import probe_image
@@ -15,62 +15,51 @@ from ..progress import Progress
 from .plan import Plan
 
 
-class Instruments:
-    def __init__(
-        self,
-        plan: Plan,
-        settings: BuildSettings,
-        engine: Engine,
-        progress: Progress,
-        *,
-        all_disturb: bool,
-    ) -> None:
-        self._plan = plan
-        self._settings = settings
-        self._engine = engine
-        self._progress = progress
-        self._all_disturb = all_disturb
-        open_probes(plan.probes, "direct", engine, None)  # Refuses a wrong name at once.
-        self.metric_probe = name = probe_of(plan.workload.metric)
-        if name and plan.probes is not None and name not in plan.probes:
-            raise UsageError(f"{plan.workload.metric} needs the {name} probe", "add it to --probes")
+@dataclass(frozen=True)
+class Probes:
+    statuses: list[ProbeStatus]
+    working: list[Probe]
+    metric_probe: str | None  # It counts the metric, if the workload does not.
+    all_disturb: bool  # As they do when a whole command is timed.
 
-    @cached_property
-    def statuses(self) -> list[ProbeStatus]:
-        with (
-            locks.machine(alone=False, deadline=self._settings.deadline),
-            ThreadPoolExecutor() as pool,
-        ):
-            statuses = list(pool.map(lambda probe: probe.status(), self._probes))
-        for status in statuses:
-            if status.state != "ok":
-                self._progress.warn(f"no {status.name} probe: {status.reason}", status.remedy)
-        return statuses
-
-    @cached_property
-    def working(self) -> list[Probe]:
-        probes = self._probes  # First, since building their image takes the machine's lock.
-        return [p for p, status in zip(probes, self.statuses, strict=True) if status.state == "ok"]
-
+    @property
     def for_judged_runs(self) -> list[Probe]:
-        if (name := self.metric_probe) and name not in (probe.name for probe in self.working):
-            status = next(status for status in self.statuses if status.name == name)
-            raise EnvironmentFault(
-                f"the metric needs the {name} probe: {status.reason}", hint=status.remedy
-            )
-        return [probe for probe in self.working if probe.name == name or self._is_quiet(probe)]
+        return [p for p in self.working if p.name == self.metric_probe or self._is_quiet(p)]
 
+    @property
     def for_runs_of_their_own(self) -> list[list[Probe]]:
         """The probes of each such run. perf is last: it follows a syscall that the others name."""
         together = [p for p in self.working if not p.disturbs and not self._is_quiet(p)]
         alone = sorted((p for p in self.working if p.disturbs), key=lambda p: p.name == "perf")
         return [group for group in (together, *([probe] for probe in alone)) if group]
 
-    @cached_property
-    def _probes(self) -> list[Probe]:
-        in_container = self._plan.probe_access == "container" and self._plan.probes != ()
-        image = probe_image(self._engine, self._settings) if in_container else None
-        return open_probes(self._plan.probes, self._plan.probe_access, self._engine, image)
-
     def _is_quiet(self, probe: Probe) -> bool:
-        return not probe.disturbs and not self._all_disturb
+        return not probe.disturbs and not self.all_disturb
+
+
+def check_probe_names(plan: Plan, engine: Engine) -> None:
+    open_probes(plan.probes, "direct", engine, None)
+    name = probe_of(plan.workload.metric)
+    if name and plan.probes is not None and name not in plan.probes:
+        raise UsageError(f"{plan.workload.metric} needs the {name} probe", "add it to --probes")
+
+
+def try_probes(
+    plan: Plan, settings: BuildSettings, engine: Engine, progress: Progress, *, all_disturb: bool
+) -> Probes:
+    in_container = plan.probe_access == "container" and plan.probes != ()
+    image = probe_image(engine, settings) if in_container else None
+    probes = open_probes(plan.probes, plan.probe_access, engine, image)
+    with locks.machine(alone=False, deadline=settings.deadline), ThreadPoolExecutor() as pool:
+        statuses = list(pool.map(lambda probe: probe.status(), probes))
+    needed = probe_of(plan.workload.metric)
+    for status in (status for status in statuses if status.state != "ok"):
+        progress.warn(f"no {status.name} probe: {status.reason}", status.remedy)
+        if status.name == needed:
+            raise EnvironmentFault(
+                f"the metric needs the {needed} probe: {status.reason}", hint=status.remedy
+            )
+    working = [
+        probe for probe, status in zip(probes, statuses, strict=True) if status.state == "ok"
+    ]
+    return Probes(statuses, working, needed, all_disturb)

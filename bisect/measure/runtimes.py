@@ -11,12 +11,14 @@ from ...builds.runtime import Builder, PatchDoesNotApply, Request, Runtime, Unbu
 from ...builds.settings import BuildSettings
 from ...builds.sources.conda import CondaBuilder
 from ...builds.sources.git_builder import GitBuilder
+from ...builds.sources.installed import find_installed
 from ...builds.sources.registry import open_builder
 from ...host import process
 from ...host.engine import Engine
 from ...host.errors import EnvironmentFault
 from ...host.machine import default_jobs
 from ..history.git import GitHistory, History
+from ..history.refs import check_name
 from ..history.releases import ReleaseHistory
 from ..progress import Progress
 from .plan import Plan
@@ -33,12 +35,13 @@ def announce(progress: Progress, label: str, *, prebuilt: bool) -> None:
         progress.build_started(label)
 
 
-class Supply:
+class Runtimes:
     def __init__(
         self, plan: Plan, settings: BuildSettings, engine: Engine, progress: Progress
     ) -> None:
         self.settings = settings
-        self.source: Source | None = None  # Until the history is asked for.
+        self.source: Source | None = None  # Until the history is opened.
+        self._history: History | None = None
         self._plan = plan
         self._engine = engine
         self._progress = progress
@@ -47,8 +50,12 @@ class Supply:
     def releases(self) -> CondaBuilder:
         return CondaBuilder(self.settings, self._engine)
 
-    @cached_property
-    def history(self) -> History:
+    def open_history(self) -> History:
+        """The first call may clone the repository."""
+        self._history = self._history or self._open_history()
+        return self._history
+
+    def _open_history(self) -> History:
         if self._plan.prebuilt:
             return ReleaseHistory(self.releases)
         self.source = open_source(self._plan.repo, fetch=self._plan.fetch, note=self._progress.note)
@@ -59,12 +66,21 @@ class Supply:
 
     @property
     def builder(self) -> Builder:
-        """That of the history."""
-        return self.history.builder if isinstance(self.history, GitHistory) else self.releases
+        """What makes a runtime of a revision, once the history has been opened."""
+        return self._history.builder if isinstance(self._history, GitHistory) else self.releases
 
     @property
     def jobs(self) -> int:
         return self._plan.jobs or (self.builder.default_jobs() if self.source else default_jobs())
+
+    def find(self, name: str) -> tuple[Request | Runtime, bool]:
+        """What a side's name stands for, and whether that is a prebuilt release."""
+        check_name(name)
+        if name.startswith("conda:"):
+            return Request(self.releases.resolve(name)), True
+        if installed := find_installed(name, self.settings, self._engine):
+            return installed, False
+        return Request(self.open_history().resolve(name).revision), self._plan.prebuilt
 
     def describe(self, sides: Sequence[Side]) -> dict[str, str]:
         builders = dict.fromkeys(self._builder_of(side) for side in sides if side.revision)

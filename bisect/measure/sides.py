@@ -1,11 +1,12 @@
 """What an experiment measures: a runtime, and how it is started."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 from ...builds.runtime import Request, Runtime
+from ...host.errors import Failure
+from ..store.result import End
 
 Role = Literal["good", "bad", "candidate", "revert", "remedy", "side"]
 
@@ -29,8 +30,12 @@ class Side:
         return self.origin.revision if isinstance(self.origin, Request) else None
 
 
-def dealt(sides: Sequence[Side], most: int) -> list[list[Side]]:
-    """As few groups as hold `most` each, with the repeats of a side spread over them."""
-    groups = math.ceil(len(sides) / most)
-    ordered = sorted(sides, key=sides.index)
-    return [ordered[first::groups] for first in range(groups)]
+def side_at(end: End, role: Role, position: int | None, *, prebuilt: bool) -> Side:
+    """A revision of the history, started in the usual way."""
+    return Side(end.revision, end.label, Request(end.revision), prebuilt, role, position)
+
+
+def naming(side: Side, failure: Failure, more: str = "") -> Failure:
+    """The same failure, with a message that says on which side it came."""
+    where = "" if side.label in failure.message else f"on {side.label}: "
+    return type(failure)(where + failure.message + more, failure.hint, failure.output)

@@ -13,9 +13,10 @@ from .terms import BuildAction, MeasureAction, Purpose
 LEADER = 0.9
 """A candidate this probable is tested against its parents."""
 GOOD_SPLIT, ANY_SPLIT = 0.4, 0.03
-"""Bits."""
+"""Bits that a build tells: a split of 8 to 92, and one of 3 to 997."""
 FEW_HINTS = 6
 LARGEST_BLOCK = 16
+"""Runs. In a longer block, the machine drifts."""
 
 
 class Actions:

@@ -6,9 +6,11 @@ is. It is cleared only when none of these is shown or near to being shown.
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from .evidence import Evidence
+from .figures import Ratio, Trouble, TroubleKind
 from .graph import Graph
 from .record import Record
 from .statistics.ratios import ANY_EFFECT, SMALL_EFFECT, margin
@@ -16,7 +18,7 @@ from .statistics.resolution import blind_spot
 from .statistics.rule import MOST_SURE
 from .statistics.runs import Runs
 from .statistics.trouble import KINDS, count_trouble, largest_excess, log_evidence
-from .terms import Estimate, Options, SearchRun, Target, Trouble, TroubleKind
+from .terms import Options, SearchRun, Target, Watched
 
 GOOD, BAD = "good", "bad"
 MAIN, MAIN_WITH_OUTLIERS = Target(), Target(with_outliers=True)
@@ -29,6 +31,16 @@ SEEN, UNDER_WAY = math.log(1.5), math.log(20)
 """Evidence of trouble. One run against none gives the first, and five the second."""
 MAIN_GOES_FIRST = 30
 """Runs of each end that the main metric gets to itself. Then a watched one may be hunted."""
+LARGE_LOSS, RUNS_FOR_A_LARGE_LOSS = math.log(1.5), 200
+"""However noisy a watched metric is, so many runs of each side go to ruling out such a loss."""
+
+
+@dataclass(frozen=True)
+class DeadEnd:
+    """Why no number of runs would give an answer."""
+
+    reason: str
+    hint: str
 
 
 def compare_blocks(blocks: Iterable[Sequence[SearchRun]], options: Options) -> "Comparison":
@@ -80,12 +92,12 @@ class Comparison:
 
     @cached_property
     def is_clear(self) -> bool:
-        return self._is_quiet and self._main_holds and not self.blind_spot
+        return self._is_quiet and self._main_holds and not self.dead_end
 
     @property
     def is_open(self) -> bool:
         """Whether more runs of the ends are wanted."""
-        return not (self.cause or self.is_clear or (self.blind_spot and self._is_quiet))
+        return not (self.cause or self.is_clear or (self._is_quiet and self.dead_end))
 
     @property
     def is_better(self) -> bool:
@@ -98,6 +110,28 @@ class Comparison:
         return self.is_clear and main.rule.is_no_worse(main.gain)
 
     @cached_property
+    def dead_end(self) -> DeadEnd | None:
+        if self.blind_spot:
+            finer = "print the metric with more digits or in a smaller unit"
+            return DeadEnd(self.blind_spot, f"let the workload do its work, and {finer}")
+        for metric in self.record.options.watched:
+            if metric.decides and not metric.better and self._has_moved(metric):
+                return DeadEnd(
+                    f"{metric.name} clearly changed, and by its name that may be a loss or a gain",
+                    "rename it, or say with --metric which metric decides",
+                )
+        return None
+
+    @property
+    def unsettled(self) -> dict[str, Ratio]:
+        """With an all-clear, the watched metrics in which a loss that counts is not ruled out."""
+        return {
+            str(evidence.target.metric): evidence.estimate(1, 0)
+            for evidence in (self._deciding if self.is_clear else ())
+            if evidence.has_ends and not evidence.rule.is_no_worse(evidence.overall)
+        }
+
+    @cached_property
     def blind_spot(self) -> str:
         main = self.evidence(MAIN)
         return blind_spot(main.values_of(0), main.values_of(1), self.record.options)
@@ -105,21 +139,23 @@ class Comparison:
     @property
     def doubt(self) -> str:
         """What stands in the way of an all-clear, if the main metric does not."""
-        if self.blind_spot or not self._main_holds:
-            return self.blind_spot
+        if self.dead_end:
+            return self.dead_end.reason
+        if not self._main_holds:
+            return ""
         if self._leaning_metrics:
             return f"{self._leaning_metrics[0]} may be worse, and needs more runs"
         if self._trouble_seen:
             return f"more runs {self._trouble_seen[0].replace('_', ' ')} on the newer side"
         return f"{self.runs_of_each} runs of each are too few to rule out crashes and collapses"
 
-    def overall(self, target: Target | None) -> Estimate:
+    def overall(self, target: Target | None) -> Ratio:
         """Without a target, the main metric with the interval that an all-clear rests on."""
         if target:
             return self.evidence(target).estimate(1, 0)
         main = self.evidence(MAIN_WITH_OUTLIERS)
         if not main.has_ends or self.blind_spot:
-            return Estimate()
+            return Ratio()
         return main.as_ratio(main.overall, 1, 0, SMALL_EFFECT if self._main_holds else ANY_EFFECT)
 
     @property
@@ -142,19 +178,23 @@ class Comparison:
         worse = (target and target.trouble) or self._worse_trouble
         return count_trouble(self.runs, self._good, self._bad, self._risk, worse)
 
-    def changed(self, beside: Target | None) -> dict[str, Estimate]:
+    def changed(self, beside: Target | None) -> dict[str, Ratio]:
         """The watched metrics that are worse or, if they have no direction, have moved."""
-        found = {}
-        for metric in self.record.options.watched:
-            if beside and metric.name == beside.metric:
-                continue
-            for with_outliers in (False, True):
-                evidence = self.evidence(Target(metric.name, with_outliers))
-                fell = not metric.better and evidence.has_ends
-                if evidence.is_worse or (fell and evidence.rule.is_worse(evidence.gain)):
-                    found[metric.name] = evidence.estimate(1, 0)
-                    break
-        return found
+        return {
+            metric.name: evidence.estimate(1, 0)
+            for metric in self.record.options.watched
+            if not (beside and metric.name == beside.metric)
+            and (evidence := self._has_moved(metric))
+        }
+
+    def _has_moved(self, metric: Watched) -> Evidence | None:
+        """For the worse, if it has a direction."""
+        for with_outliers in (False, True):
+            evidence = self.evidence(Target(metric.name, with_outliers))
+            fell = not metric.better and evidence.has_ends and evidence.rule.is_worse(evidence.gain)
+            if evidence.is_worse or fell:
+                return evidence
+        return None
 
     def _still_holds(self, target: Target) -> bool:
         if target.trouble:
@@ -202,10 +242,15 @@ class Comparison:
 
     @cached_property
     def _leaning_metrics(self) -> list[str]:
+        def may_be_large(evidence: Evidence) -> bool:
+            bound = evidence.overall.difference + margin(evidence.overall, self._risk)
+            return bound > LARGE_LOSS and self.runs_of_each < RUNS_FOR_A_LARGE_LOSS
+
         return [
             str(evidence.target.metric)
             for evidence in self._deciding
-            if evidence.leans_worse and not evidence.rule.is_no_worse(evidence.overall)
+            if evidence.has_ends and not evidence.rule.is_no_worse(evidence.overall)
+            if evidence.leans_worse or may_be_large(evidence)
         ]
 
     @cached_property

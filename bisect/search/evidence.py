@@ -8,13 +8,14 @@ import numpy as np
 
 from .changes import Changes
 from .drops.belief import Belief, infer
+from .figures import Ratio
 from .record import Record
 from .statistics.arrays import Flags, Floats, Indices
 from .statistics.levels import Fit, LevelContrast, fit_levels, logarithms
 from .statistics.ratios import ANY_EFFECT, Spending, estimate, margin
 from .statistics.rule import Rule
 from .statistics.runs import Runs
-from .terms import Estimate, Target
+from .terms import Target
 
 
 class Measured:
@@ -103,14 +104,14 @@ class Evidence(Measured):
         """`overall` the other way round, by which the same rule tells whether BAD is better."""
         return replace(self.overall, difference=-self.overall.difference)
 
-    def estimate(self, subject: int, reference: int) -> Estimate:
+    def estimate(self, subject: int, reference: int) -> Ratio:
         if not self.has_ends:
-            return Estimate()
+            return Ratio()
         return self.as_ratio(self.fit.contrast(subject, reference), subject, reference)
 
     def as_ratio(
         self, contrast: LevelContrast, subject: int, reference: int, spending: Spending = ANY_EFFECT
-    ) -> Estimate:
+    ) -> Ratio:
         reach = margin(contrast, self.risk, spending)
         difference = self.sign * contrast.difference
         return estimate(difference, reach, self.values_of(subject), self.values_of(reference))

@@ -1,7 +1,6 @@
 """The history as the search sees it: one node for each distinct runtime."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -66,11 +65,6 @@ class Graph:
         self._reversed = self._edges.T
         self.candidates = self.ancestors(self.bad)
         self.candidates[: self.outside] = False
-
-    @classmethod
-    def chain(cls, revisions: Sequence[str]) -> "Graph":
-        """A straight line, such as releases, from GOOD to BAD."""
-        return cls({new: (old,) for old, new in pairwise(revisions)}, revisions[0], revisions[-1])
 
     def name(self, node: int) -> str:
         """The revision to build for a node."""

@@ -10,6 +10,7 @@ import numpy as np
 from .changes import Changes
 from .graph import Graph
 from .statistics.arrays import Flags, Floats
+from .statistics.levels import timeout_value
 from .statistics.runs import FIRST_WATCHED, Runs
 from .terms import Options, Purpose, SearchRun
 
@@ -57,7 +58,7 @@ class Record:
         self._changes = None
 
     def observe(self, block: Sequence[SearchRun], purpose: Purpose) -> None:
-        worst = 0.0 if self.options.better == "higher" else math.inf
+        worst = timeout_value(self.options.better)
         rows = []
         for run in block:
             if run.value is not None and not 0 <= run.value < math.inf:

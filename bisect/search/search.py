@@ -9,6 +9,7 @@ import numpy as np
 from .actions import Actions
 from .comparison import MAIN, Comparison
 from .drops.policy import Policy
+from .figures import NO_CHANGE, Ratio
 from .forecast import forecast, forecast_trouble
 from .graph import Graph
 from .mending import look_further
@@ -20,7 +21,6 @@ from .terms import (
     Action,
     BuildAction,
     Done,
-    Estimate,
     MeasureAction,
     Options,
     Purpose,
@@ -128,7 +128,7 @@ class Search:
         """What is being hunted, once BAD is known to be worse."""
         return self._comparison.cause if self._graph.good != self._graph.bad else None
 
-    def levels(self) -> dict[str, Estimate]:
+    def levels(self) -> dict[str, Ratio]:
         """Each measured revision over GOOD, in the metric of the outcome."""
         if self._graph.good == self._graph.bad:
             return {}
@@ -138,7 +138,7 @@ class Search:
             return {}
         names = [self._record.built[node] for node in evidence.nodes]
         others = {name: evidence.estimate(place, 0) for place, name in enumerate(names) if place}
-        return {names[0]: Estimate(1.0, (1.0, 1.0)), **others, names[1]: comparison.overall(target)}
+        return {names[0]: NO_CHANGE, **others, names[1]: comparison.overall(target)}
 
     def built_as(self, revision: str) -> str | None:
         """The revision that was built for this one's runtime, if any."""

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from .figures import Ratio, Trouble, TroubleKind
+
 Purpose = Literal["search", "confirmation"]
 Verdict = Literal["culprit", "range", "no-regression", "inconclusive"]
 Direction = Literal["higher", "lower"]
-TroubleKind = Literal["crashed", "timed_out", "collapsed"]
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,10 @@ class Watched:
     name: str
     better: Direction | None
     decides: bool = True
-    """Whether a loss in it is a regression. If not, the loss is only named."""
+    """Whether a loss in it is a regression. If not, the loss is only named.
+
+    One that decides and has no direction allows no all-clear once it has moved.
+    """
 
 
 @dataclass(frozen=True)
@@ -67,26 +71,6 @@ class Target:
 
 
 @dataclass(frozen=True)
-class RunCounts:
-    runs: int = 0
-    crashed: int = 0
-    timed_out: int = 0
-    collapsed: int = 0
-
-
-@dataclass(frozen=True)
-class Trouble:
-    """How the runs of two runtimes ended."""
-
-    good: RunCounts
-    bad: RunCounts
-    worse: TroubleKind | None = None
-    """The kind that the bad side has clearly more of."""
-    largest_unexcluded_rate: float | None = None
-    """Of all kinds together: how far the bad side's share of such runs may exceed the other's."""
-
-
-@dataclass(frozen=True)
 class BuildAction:
     """Build these at once, and report each as built or unusable."""
 
@@ -102,16 +86,6 @@ class MeasureAction:
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """One value over another."""
-
-    ratio: float | None = None
-    """None when the reference is zero, or nothing was measured."""
-    interval: tuple[float, float | None] | None = None
-    """None without enough runs. An upper end of None is unbounded."""
-
-
-@dataclass(frozen=True)
 class FoundCulprit:
     first_bad: str
     last_good: str
@@ -119,10 +93,10 @@ class FoundCulprit:
     """Every revision that it may still be, oldest first."""
     probability: float
     """That the step lies among the candidates."""
-    effect: Estimate
+    effect: Ratio
     """`first_bad` over `last_good`."""
     gradual: bool = False
-    confirmation: Estimate | None = None
+    confirmation: Ratio | None = None
     """The same from confirmation runs alone."""
     confirmed: bool = True
     mended: bool = False
@@ -136,7 +110,7 @@ class SearchResult:
     verdict: Verdict
     regression: bool
     """BAD is confirmed to be worse than GOOD, even if nothing is located."""
-    overall: Estimate
+    overall: Ratio
     culprits: tuple[FoundCulprit, ...] = ()
     """Largest effect first, and mended ones last. Only for the verdicts `culprit` and `range`."""
     largest_unexcluded_loss: float | None = None
@@ -150,10 +124,11 @@ class SearchResult:
     target: Target = Target()
     """What `overall` and the culprits are about."""
     trouble: Trouble | None = None
-    main: Estimate | None = None
+    main: Ratio | None = None
     """The main metric, when the target is another."""
-    changed: Mapping[str, Estimate] = field(default_factory=dict)
+    changed: Mapping[str, Ratio] = field(default_factory=dict)
     """Further watched metrics that are clearly worse or, if they have no direction, have moved."""
+    unsettled: Mapping[str, Ratio] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ import numpy as np
 from .comparison import MAIN, MAIN_WITH_OUTLIERS, Comparison
 from .drops.brackets import Bracket, Drop, bracket, credible, find_drops, inherited, shown_bracket
 from .evidence import Evidence, Measured
+from .figures import NO_CHANGE, Ratio
 from .mending import is_mended
 from .rates.posterior import Rates
 from .statistics.arrays import Indices
-from .terms import Estimate, FoundCulprit, SearchResult, Target
+from .terms import FoundCulprit, SearchResult, Target
 
 QUIETER = "lengthen the workload, or raise --budget"
 CARRY_ON = "raise --budget and run the same command again: it carries on from here"
-FINER = "let the workload do its work, and print the metric with more digits or in a smaller unit"
 STRONGER = "use a workload that shows the loss more strongly"
 _INHERITED = (
     "the loss is already there where BAD's history leaves GOOD's, so GOOD has a gain that BAD "
@@ -28,18 +28,16 @@ def conclude(comparison: Comparison, finished: bool) -> SearchResult:
     record, graph = comparison.record, comparison.record.graph
     if graph.good == graph.bad:
         reason = "both ends have the same runtime"
-        return SearchResult(
-            "no-regression", False, Estimate(1.0, (1.0, 1.0)), (), 0.0, reason=reason
-        )
+        return SearchResult("no-regression", False, NO_CHANGE, (), 0.0, reason=reason)
     if broken := [record.unusable[e] for e in (graph.good, graph.bad) if e in record.unusable]:
         reason = f"{broken[0]} cannot be built, or cannot run the workload"
         return SearchResult(
-            "inconclusive", False, Estimate(), reason=reason, hint="choose another end"
+            "inconclusive", False, Ratio(), reason=reason, hint="choose another end"
         )
     if not comparison.runs_of_each:
         reason = "time ran out before both ends were measured"
         return SearchResult(
-            "inconclusive", False, Estimate(), reason=reason, hint=CARRY_ON, finished=False
+            "inconclusive", False, Ratio(), reason=reason, hint=CARRY_ON, finished=False
         )
 
     target = comparison.any_cause
@@ -56,6 +54,7 @@ def conclude(comparison: Comparison, finished: bool) -> SearchResult:
         target=target or Target(),
         trouble=comparison.trouble(target),
         main=comparison.overall(None) if target and target.metric else None,
+        unsettled=comparison.unsettled,
         changed=comparison.changed(beside=target),
     )
 
@@ -153,7 +152,7 @@ def _culprit(
         last_good=parents[0] if parents else measured.record.built[earlier],
         candidates=_revisions(measured, nodes.tolist()),
         probability=min(probability, most),
-        effect=Estimate(),
+        effect=Ratio(),
         confirmed=confirmed,
     )
 
@@ -169,7 +168,8 @@ def _without_regression(comparison: Comparison) -> SearchResult:
     if comparison.is_clear:
         return replace(outcome, verdict="no-regression")
     if doubt := comparison.doubt:
-        return replace(outcome, reason=doubt, hint=FINER if comparison.blind_spot else CARRY_ON)
+        hint = comparison.dead_end.hint if comparison.dead_end else CARRY_ON
+        return replace(outcome, reason=doubt, hint=hint)
     runs = int(evidence.counts[:2].sum())
     reason, hint = f"the ends were not told apart in {runs} runs", QUIETER
     if noise is not None:

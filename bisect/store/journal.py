@@ -8,7 +8,7 @@ import hashlib
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
@@ -22,6 +22,7 @@ from ...workloads.metrics.sample import Report
 from .result import BuildInfo, Run
 from .secrets.redaction import Redactor
 
+JOURNAL = "journal.sqlite"
 FORMAT = 1
 _APPLICATION_ID = int.from_bytes(b"OTPB")
 _SCHEMA = f"""
@@ -71,7 +72,7 @@ class JournalRun(Model):
 
 
 class Journal:
-    """One series. Entries stay in memory; their readings, which are large, stay on disk.
+    """One series. `attempts` and `entries` are what it held when it was opened.
 
     All that is written passes the redactor.
     """
@@ -115,26 +116,21 @@ class Journal:
                 " ON CONFLICT (series, subject) DO UPDATE SET attempt = excluded.attempt",
                 (self._series, attempt.subject, self._json(attempt)),
             )
-        self.attempts[attempt.subject] = attempt
 
-    def record_run(self, entry: JournalRun, readings: Readings) -> None:
+    def record_run(self, entry: JournalRun, readings: Readings) -> int:
+        """Gives its number."""
         packed = zlib.compress(self._json(readings).encode())
         with self._transaction() as database:
             number = database.execute(
                 "INSERT INTO runs (series, entry, readings) VALUES (?, ?, ?)",
                 (self._series, self._json(entry), packed),
             ).lastrowid
-        self.entries[number or 0] = entry
+        return number or 0
 
-    def set_aside(self, numbers: Iterable[int]) -> None:
-        """These runs turned out to say nothing of their subject, and are no longer judged."""
+    def replace_runs(self, entries: Mapping[int, JournalRun]) -> None:
+        rows = [(self._json(entry), number) for number, entry in entries.items()]
         with self._transaction() as database:
-            for number in numbers:
-                entry = self.entries[number]
-                run = entry.run.model_copy(update={"judged": False})
-                self.entries[number] = entry = entry.model_copy(update={"run": run})
-                text = self._json(entry)
-                database.execute("UPDATE runs SET entry = ? WHERE id = ?", (text, number))
+            database.executemany("UPDATE runs SET entry = ? WHERE id = ?", rows)
 
     def record_fact(self, name: str, value: object) -> None:
         """Keep a decision that a resumed experiment has to follow."""

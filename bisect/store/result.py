@@ -12,43 +12,24 @@ from ...host.folders import write_atomically
 from ...host.model import Model
 from ...probes.readings import Finding, ProbeStatus, Stacks, Table, Timeline
 from ...workloads.metrics.sample import Direction, Metric
+from ..search.figures import Ratio, RunCounts, Trouble
 
-__all__ = ["Finding", "Metric", "ProbeStatus", "Stacks", "Table", "Timeline"]
+__all__ = [
+    "Finding", "Metric", "ProbeStatus", "Ratio", "RunCounts", "Stacks", "Table", "Timeline",
+    "Trouble",
+]  # fmt: skip
 
+RESULT = "result.json"
 FORMAT = 1
 SIZE_LIMIT = 256 * 1024 * 1024
 
 Verdict = Literal["culprit", "range", "no-regression", "inconclusive"]
 Purpose = Literal["trial", "search", "confirmation", "revert", "diagnosis", "remedy", "comparison"]
-TroubleKind = Literal["crashed", "timed_out", "collapsed"]
+NightOutcome = Literal[
+    "baseline", "unchanged", "no-regression", "regression", "known", "recovered", "accepted",
+    "unfinished",
+]  # fmt: skip
 Judgement = Literal["worse", "better", "same", "undecided"]
-
-
-class Ratio(Model):
-    ratio: float | None = None
-    """Bad over good. Null when good is zero."""
-    interval: tuple[float, float | None] | None = None
-    """At the result's confidence. A null upper end is unbounded."""
-
-
-class RunCounts(Model):
-    runs: int = 0
-    crashed: int = 0
-    """Or left their work undone."""
-    timed_out: int = 0
-    collapsed: int = 0
-    """Completed, but far worse than is usual."""
-
-
-class Trouble(Model):
-    """How the runs of two subjects ended."""
-
-    good: RunCounts
-    bad: RunCounts
-    worse: TroubleKind | None = None
-    """The kind of which the bad side has clearly more. That is a regression."""
-    largest_unexcluded_rate: float | None = None
-    """How far the bad side's share of all such runs may exceed the good side's."""
 
 
 class MetricChange(Ratio):
@@ -241,10 +222,7 @@ class Night(Ratio):
     date: datetime
     head: str
     baseline: str
-    outcome: Literal[
-        "baseline", "unchanged", "no-regression", "regression", "known", "recovered", "accepted",
-        "unfinished",
-    ]  # fmt: skip
+    outcome: NightOutcome
     culprits: list[str] = Field(default_factory=list)
 
 
@@ -295,6 +273,8 @@ class Result(Model):
     """Further metrics that are clearly worse."""
     also_changed: list[MetricChange] = Field(default_factory=list)
     """Further metrics that clearly moved, and whose names do not tell which way is better."""
+    unsettled: list[MetricChange] = Field(default_factory=list)
+    """Beside an all-clear: watched metrics for which a loss of `min_change` is not ruled out."""
     culprits: list[Culprit] = Field(default_factory=list)
     """Largest effect first, but those that were mended last."""
     findings: list[Finding] = Field(default_factory=list)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from otp_bisect.bisect.experiments.hunt import culprits
+from otp_bisect.bisect.experiments.hunt.revert import Reverter
 from otp_bisect.bisect.history.git import GitHistory
 from otp_bisect.host import locks
 from otp_bisect.host.errors import CommandFailed
@@ -138,10 +138,10 @@ def test_a_fast_build_is_never_set_against_a_documented_one(otp_bisect, repo, mo
 
 
 @pytest.mark.parametrize(
-    ("owner", "step"), [(GitHistory, "details"), (culprits, "revert_test"), (GitHistory, "undoing")]
+    ("owner", "step"), [(GitHistory, "details"), (Reverter, "test"), (GitHistory, "undoing")]
 )
 def test_a_step_that_fails_after_the_answer_is_a_note(otp_bisect, repo, monkeypatch, owner, step):
-    def fail(*_):
+    def fail(*_, **__):
         assert result_in("out")["culprits"][0]["first_bad"] == repo.ids[3]
         raise CommandFailed("git lost an object")
 

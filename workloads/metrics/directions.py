@@ -11,8 +11,9 @@ _SIZE_UNIT = r"bytes?|[kmg]i?b"
 _PER_TIME = rf"per (?:{_TIME_UNIT}|min|hour)"
 _HARM = (
     r"errs?|errors?|failures?|fails|failed|dropped|drops|shed|lost|timeouts?|faults|misses"
-    r"|crashes|retries|rejected|refused|stalls"
+    r"|crashes|retries|rejected|refused|stalls|[45]xx|non ?2xx"
 )
+_SUCCESS = r"ok|success|successes|successful|succeeded|passed|2xx"
 _OVERHEAD = r"gcs?|collections|allocs|allocations|switches|pauses"
 _RATE = r"throughput|[qrtifme]ps|iops|[kmg]bps|[km]?ops|bandwidth|speed|speedup"
 _COST = (
@@ -38,6 +39,8 @@ def direction_of(name: str, unit: str = "") -> Direction | None:
     # A size may be memory or the bytes of a second, so it only decides where the name is silent.
     if found := _readings(words):
         return _only(found)
+    if counts_success(name):
+        return "higher"
     return "lower" if unit in BYTES_IN else _only(_readings(_words(unit)))
 
 
@@ -50,8 +53,13 @@ def counts_harm(name: str) -> bool:
     return _has(_HARM, _words(name))
 
 
+def counts_success(name: str) -> bool:
+    """Such as `ok` or `success_rate`, but not `ok_per_sec`."""
+    return _has(_SUCCESS, _words(name)) and not _readings(_words(name))
+
+
 def is_rate(name: str, unit: str = "") -> bool:
-    return direction_of(name, unit) == "higher"
+    return direction_of(name, unit) == "higher" and not counts_success(name)
 
 
 def measures_speed(name: str, unit: str = "") -> bool:

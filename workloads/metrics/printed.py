@@ -11,11 +11,13 @@ from typing import Any
 from .directions import could_mean_both, direction_of
 from .patterns import finite, without_colours
 
-_C_NOT_FINITE = re.compile(r"(?i)(:\s*)[-+]?(?:nan|inf|infinity)(?=\s*[,}])")
+_C_NOT_FINITE = re.compile(r"(?i)(:\s*)[-+]?(nan|inf|infinity)(?=\s*[,}])")
 _OPENING = re.compile(r'\{\s*"|\[\s*\{\s*"')
 _LONGEST_VALUE = 100_000
 _MOST_MISSES = 2000  # Of text that only starts like JSON, each of which costs a copy.
 _LABELS = ("name", "scenario", "benchmark", "bench", "test", "case")
+_FAILED = ("error", "fail", "failed", "failure", "timeout")
+_NO_ERROR: tuple[object, ...] = (None, False, "", "none", "null", "ok", "undefined", [], {})
 _OF_A_LOG = {"level", "severity", "msg", "message"}
 
 
@@ -23,6 +25,7 @@ _OF_A_LOG = {"level", "severity", "msg", "message"}
 class Printed:
     metrics: dict[str, float]
     source: str = ""  # Where in the output they stand.
+    complaint: str = ""  # A field that says that the work failed, such as "status": "error".
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,18 @@ class _Found:
         return 3 if any(map(_is_metric, numbers)) else int(bool(numbers and self.label))
 
     @property
+    def complaint(self) -> str:
+        for name, value in self.fields.items():
+            said = value.lower() if isinstance(value, str) else value
+            if (
+                (name in ("status", "result", "outcome") and said in _FAILED)
+                or (name in ("ok", "success") and said is False)
+                or (name == "error" and not isinstance(said, float) and said not in _NO_ERROR)
+            ):
+                return f'"{name}": {json.dumps(value)[:200]}'
+        return ""
+
+    @property
     def is_plain(self) -> bool:
         return all(value is None or isinstance(value, float) for value in self.fields.values())
 
@@ -56,7 +71,7 @@ class _Found:
         for name, value in self.fields.items():
             if isinstance(value, float):
                 found[name] = value
-            elif value is None and (self.is_plain or _is_metric(name)):
+            elif value is None and (self.is_plain or _is_metric(name)) and name != "error":
                 found[name] = math.nan  # As JavaScript and jq write it.
             elif isinstance(value, str) and _is_metric(name):
                 with suppress(ValueError):
@@ -78,17 +93,23 @@ def printed_metrics(output: str, wanted: str | None = None) -> Printed:
     names = last.numbers.keys()
     alike = {one.label: one for one in found if one.label and one.numbers.keys() == names}
     if not last.label or len(alike) == 1:
-        return Printed(finite(last.numbers, last.text), f"line {last.line}: {last.text}")
+        times = sum(one.numbers.keys() == names for one in found)
+        where = f"the last of {times} such objects, on line" if times > 1 else "line"
+        source = f"{where} {last.line}: {last.text}"
+        return Printed(finite(last.numbers, last.text), source, last.complaint)
     metrics = {
         f"{label}_{name}": value
         for label, one in alike.items()
         for name, value in finite(one.numbers, one.text).items()
     }
-    return Printed(metrics, f"{len(alike)} objects, the last on line {last.line}: {last.text}")
+    source = f"{len(alike)} objects, the last on line {last.line}: {last.text}"
+    return Printed(metrics, source, "".join(one.complaint for one in alike.values()))
 
 
 def _objects(output: str) -> Iterator[_Found]:
-    text = _C_NOT_FINITE.sub(r"\1NaN", output)
+    text = _C_NOT_FINITE.sub(
+        lambda m: m[1] + ("NaN" if m[2].lower() == "nan" else "Infinity"), output
+    )
     decoder = json.JSONDecoder(parse_int=float)
     at, line, misses = 0, 1, 0
     while opening := _OPENING.search(text, at):

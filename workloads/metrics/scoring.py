@@ -54,11 +54,13 @@ class Scoring:
 
     def _with_reported(self, sample: Sample, outcome: RunOutput) -> Sample:
         values, source = dict(outcome.returned), "the function's return value"
+        failed, errors = _failed_requests(outcome.output)
         if not values:
             printed = printed_metrics(outcome.output, self._judged or "throughput")
             values, source = printed.metrics, printed.source
+            if said := printed.complaint:
+                errors = Errors(share=1, kind="printed", message=f"the workload printed {said}")
         units, sources = dict.fromkeys(values, ""), dict.fromkeys(values, source)
-        failed, errors = _failed_requests(outcome.output)
         for default_name, pattern in self._patterns.items():
             quantities, source = captured(pattern, default_name, outcome.output)
             for name, quantity in quantities.items():

@@ -1,102 +1,141 @@
-"""Make last night's state fit tonight's history and workload."""
+"""Choose the baseline, and make last night's state fit tonight's history and workload."""
+
+from dataclasses import dataclass
 
 from ....builds.cache.keys import cache_key
 from ....host.errors import UsageError
 from ....host.git import Git
 from ...history import refs
 from ...history.git import GitHistory
-from ...measure.context import Lab
+from ...measure.notes import Notes
+from ...measure.plan import Plan
 from ...store.result import End
 from .state import Pending, State
 
 _ANCHORS = 13  # The last is 4,096 commits before the baseline.
 
 
-def with_baseline(lab: Lab, state: State, baseline: str) -> State:
-    """With no regression outstanding."""
-    depth = f"--max-count={2 ** (_ANCHORS - 1) + 1}"
-    line = _git(lab).text("rev-list", "--first-parent", depth, baseline, "--").split()
-    anchors = [line[2**power] for power in range(_ANCHORS) if 2**power < len(line)]
-    return state.model_copy(
-        update={
-            "baseline": baseline,
-            "anchors": list(dict.fromkeys([*anchors, *line[1:][-1:]])),
-            "passed": None,
-            "known": None,
-            "pending": None,
-        }
-    )
-
-
-def carried_over(lab: Lab, state: State, head: End) -> State:
-    if head.name != state.ref and not _leads_to(lab, state.baseline, head):
-        raise UsageError(
-            f"this state is that of {state.ref}, whose baseline is not in {head.name}",
-            hint="give each branch a --state of its own",
-        )
-    state = state.model_copy(update={"ref": head.name})
-    return _for_this_experiment(lab, _for_this_history(lab, state, head))
-
-
-def experiment_digest(lab: Lab) -> str:
+def experiment_digest(plan: Plan, workload: str) -> str:
     """The machine is no part of it: a known regression stays known on another runner."""
-    choice, build = lab.plan.workload, lab.plan.build
+    build = plan.build
     patches = [path.read_bytes().hex() for path in build.patches]
     recipe = [build.builder, build.build_command, build.configure_options, build.cflags, patches]
     recipe += [build.build_key] if build.build_key else []
-    return cache_key(lab.workload.fingerprint, choice.metric, choice.better, recipe)
+    return cache_key(workload, plan.workload.metric, plan.workload.better, recipe)
 
 
-def _for_this_history(lab: Lab, state: State, head: End) -> State:
-    if not _is_usable(lab, state.baseline, head):
-        if refs.is_shallow(_git(lab)):
+@dataclass(frozen=True)
+class Baselines:
+    history: GitHistory
+    notes: Notes
+    experiment: str  # Tonight's digest.
+
+    def first(self, name: str | None, head: End) -> State:
+        baseline = self.history.resolve(name) if name else head
+        if baseline.revision != head.revision:
+            self.history.ends(baseline.name, head.name)
+        state = State(ref=head.name, baseline=baseline.revision, experiment=self.experiment)
+        return self.moved(state, baseline.revision)
+
+    def carried_over(self, state: State, head: End) -> State:
+        if head.name != state.ref and not self._leads_to(state.baseline, head):
+            raise UsageError(
+                f"this state is that of {state.ref}, whose baseline is not in {head.name}",
+                hint="give each branch a --state of its own",
+            )
+        state = self._for_this_history(state.model_copy(update={"ref": head.name}), head)
+        if state.experiment == self.experiment:
+            return state
+        self.notes.add(
+            "The workload or the build has changed: the baseline stays, and is measured as ever."
+        )
+        cleared = {"known": None, "pending": None, "passed": None}
+        return state.model_copy(update={"experiment": self.experiment, **cleared})
+
+    def accepted(self, state: State, head: End) -> State:
+        """Only what the user has been shown is accepted: a loss since then still counts."""
+        seen = state.pending.head if state.pending else state.known.level if state.known else None
+        if seen and self._leads_to(seen, head):
+            self.notes.add(f"Accepting the level of {seen[:10]}.")
+            return self.moved(state, seen)
+        return self.moved(state, head.revision)
+
+    def moved(self, state: State, baseline: str) -> State:
+        """With no regression outstanding."""
+        depth = f"--max-count={2 ** (_ANCHORS - 1) + 1}"
+        line = self._git.text("rev-list", "--first-parent", depth, baseline, "--").split()
+        anchors = [line[2**power] for power in range(_ANCHORS) if 2**power < len(line)]
+        return state.model_copy(
+            update={
+                "baseline": baseline,
+                "anchors": list(dict.fromkeys([*anchors, *line[1:][-1:]])),
+                "passed": None,
+                "known": None,
+                "pending": None,
+            }
+        )
+
+    def suspects(self, state: State, good: End, head: End) -> list[str]:
+        """Where earlier nights suggest that a new loss lies."""
+        commits = self.history.between(good, head)
+        if left := [c for c in state.pending.remaining if c in commits] if state.pending else []:
+            self.notes.add(f"Carrying on with the {len(left):,} commits that the last hunt left.")
+            return left
+        if state.passed and state.passed not in (good.revision, head.revision):
+            return list(self.history.between(self.end(state.passed), head))
+        return []
+
+    def end(self, commit: str) -> End:
+        """Of a commit that the state remembers, and that nobody typed."""
+        end = self.history.resolve(commit)
+        return end.model_copy(update={"name": end.label})
+
+    def same_runtime(self, one: End, other: End) -> bool:
+        return len(set(self.history.identities([one.revision, other.revision]).values())) == 1
+
+    def _for_this_history(self, state: State, head: End) -> State:
+        if not self._is_usable(state.baseline, head):
+            return self._with_other_baseline(state, head)
+        known, pending = state.known, state.pending
+        if known and not self._leads_to(known.level, head):
+            blamed = [culprit.first_bad for culprit in known.culprits]
+            if blamed and all(self._leads_to(commit, head) for commit in blamed):
+                newest = self._git.text("merge-base", "--independent", *blamed).split()[0]
+                known = known.model_copy(update={"level": newest})
+            else:
+                self.notes.add(
+                    "A force-push removed the commit that was to blame, so it is checked afresh."
+                )
+                pending, known = Pending(head=known.level, remaining=[]), None
+        passed = state.passed if state.passed and self._leads_to(state.passed, head) else None
+        return state.model_copy(update={"known": known, "pending": pending, "passed": passed})
+
+    def _with_other_baseline(self, state: State, head: End) -> State:
+        if refs.is_shallow(self._git):
             raise UsageError(
                 f"the repository is a shallow clone, without the baseline {state.baseline[:10]}",
                 hint=refs.SHALLOW_HINT,
             )
         earlier = [*state.anchors, *(night.baseline for night in reversed(state.nights))]
-        kept = (commit for commit in dict.fromkeys(earlier) if _leads_to(lab, commit, head))
+        kept = (commit for commit in dict.fromkeys(earlier) if self._leads_to(commit, head))
         baseline = next(kept, head.revision)
-        lab.note(
+        self.notes.add(
             f"A force-push removed the baseline {state.baseline[:10]}; "
             f"{baseline[:10]} takes its place."
         )
-        return with_baseline(lab, state, baseline)
-    known, pending = state.known, state.pending
-    if known and not _leads_to(lab, known.level, head):
-        blamed = [culprit.first_bad for culprit in known.culprits]
-        if blamed and all(_leads_to(lab, commit, head) for commit in blamed):
-            newest = _git(lab).text("merge-base", "--independent", *blamed).split()[0]
-            known = known.model_copy(update={"level": newest})
-        else:
-            lab.note("A force-push removed the commit that was to blame, so it is checked afresh.")
-            pending, known = Pending(head=known.level, remaining=[]), None
-    passed = state.passed if state.passed and _leads_to(lab, state.passed, head) else None
-    return state.model_copy(update={"known": known, "pending": pending, "passed": passed})
+        return self.moved(state, baseline)
 
+    def _is_usable(self, baseline: str, head: End) -> bool:
+        """One that a force-push left off the branch still serves, as long as it is there."""
+        if baseline == head.revision:
+            return True
+        if not self.history.exists(baseline) or self.history.is_ancestor(head.revision, baseline):
+            return False
+        return not self._git.run("merge-base", baseline, head.revision, check=False).status
 
-def _for_this_experiment(lab: Lab, state: State) -> State:
-    if (digest := experiment_digest(lab)) == state.experiment:
-        return state
-    lab.note("The workload or the build has changed: the baseline stays, and is measured as ever.")
-    return state.model_copy(
-        update={"experiment": digest, "known": None, "pending": None, "passed": None}
-    )
+    def _leads_to(self, commit: str, head: End) -> bool:
+        return self.history.is_ancestor(commit, head.revision)
 
-
-def _is_usable(lab: Lab, baseline: str, head: End) -> bool:
-    """One that a force-push left off the branch still serves, as long as it is there."""
-    if baseline == head.revision:
-        return True
-    if not lab.history.exists(baseline) or lab.history.is_ancestor(head.revision, baseline):
-        return False
-    return not _git(lab).run("merge-base", baseline, head.revision, check=False).status
-
-
-def _leads_to(lab: Lab, commit: str, head: End) -> bool:
-    return lab.history.is_ancestor(commit, head.revision)
-
-
-def _git(lab: Lab) -> Git:
-    assert isinstance(lab.history, GitHistory)
-    return lab.history.source.git
+    @property
+    def _git(self) -> Git:
+        return self.history.source.git

@@ -1,84 +1,90 @@
 """Whether a known culprit may have been mended since the last night, while the head is as bad."""
 
 import math
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
-from ...measure.context import Lab
-from ...measure.pairs import FEWEST_BLOCKS, Pair, compare_pair, settle
-from ...measure.sides import Side
+from ...history.git import History
+from ...measure.building import Builds
+from ...measure.notes import Notes
+from ...measure.pairs import FEWEST_BLOCKS, Pair, Pairs
+from ...measure.sides import Side, side_at
+from ...measure.trials import Trials
+from ...search.mending import STRETCHES
 from ...search.terms import Target
-from ...store.result import End
-from ..hunt.revert import revert_test
+from ...store.result import Culprit, End, RevertTest
 from .state import Known
 
-_STRETCHES = 8
 
+@dataclass(frozen=True)
+class MendCheck:
+    overall: Pair  # The head against the baseline.
+    further: Pair  # The head against the commit at which the loss was last seen.
+    history: History
+    builds: Builds
+    trials: Trials
+    pairs: Pairs
+    notes: Notes
 
-def may_be_mended(lab: Lab, known: Known, overall: Pair, further: Pair) -> bool:
-    """`further` is the head against the commit at which the loss was last seen."""
-    level, head = further.before, further.after
-    if further.judgement == "better" and len(known.culprits) > 1:
-        return True
-    exact = [culprit for culprit in known.culprits if len(culprit.candidates) == 1]
-    found = [lab.history.undoing(c.first_bad, head.revision or "", known.level) for c in exact]
-    suspects = [commit for undoing in found for commit in undoing.reverts]
-    if lab.plan.revert_test and overall.cause and not suspects and not further.cause:
-        ends, noise = (overall.before, head), lab.noise()
-        lab.turn_to(overall.cause.metric)
-        tests = [revert_test(lab, ends, culprit, overall.cause, noise) for culprit in exact]
-        if any(test.wins_back is False for test in tests):
+    def may_be_mended(self, known: Known, revert: Callable[[Culprit], RevertTest] | None) -> bool:
+        """`revert` tests a culprit on the head. Without it, only what git shows is looked into."""
+        if self.further.judgement == "better" and len(known.culprits) > 1:
             return True
-        if len(tests) < len(known.culprits) or not all(test.wins_back for test in tests):
-            suspects = [commit for undoing in found for commit in undoing.reworks]
-            return _level_moves(lab, overall, level, [*suspects, *_even_steps(lab, level, head)])
-    # A new loss may have come just before the revert, so that only the revert's parent shows it.
-    parents = [lab.history.resolve(f"{commit}^").revision for commit in suspects]
-    return _level_moves(lab, overall, level, [*suspects, *parents])
-
-
-def _level_moves(lab: Lab, overall: Pair, level: Side, commits: list[str]) -> bool:
-    """Whether one of these commits is clearly better or worse than `level`."""
-    known = [side.revision or "" for side in (level, overall.after)]
-    identities = lab.history.identities([*known, *commits])
-    distinct = {identities[commit]: commit for commit in commits}
-    for revision in known:
-        distinct.pop(identities[revision], None)
-    for commit in distinct.values():
-        if lab.out_of_time():
-            lab.note(
-                "The budget ran out before it was checked that the known culprit still stands."
-            )
-            break
-        lab.progress.phase(f"checking that the known loss lasts at {commit[:10]}")
-        for side in lab.admit([lab.at(End(name=commit, revision=commit, label=commit[:10]))]):
-            if lab.runtime(side).method == lab.runtime(level).method and _differs(
-                lab, overall, level, side
-            ):
+        head = self.overall.after.revision or ""
+        exact = [culprit for culprit in known.culprits if len(culprit.candidates) == 1]
+        found = [self.history.undoing(culprit.first_bad, head, known.level) for culprit in exact]
+        reverts = [commit for undoing in found for commit in undoing.reverts]
+        if revert and not reverts and not self.further.cause:
+            wins_back = [revert(culprit).wins_back for culprit in exact]
+            if False in wins_back:
                 return True
-    return False
+            if wins_back.count(True) < len(known.culprits):
+                reworks = [commit for undoing in found for commit in undoing.reworks]
+                return self._level_moves([*reworks, *self._even_steps()])
+        # A new loss may have come just before the revert, so that only its parent shows it.
+        parents = [self.history.resolve(f"{commit}^").revision for commit in reverts]
+        return self._level_moves([*reverts, *parents])
 
+    def _level_moves(self, commits: list[str]) -> bool:
+        """Whether one of these commits is clearly better or worse than the known loss."""
+        level, runtimes = self.further.before, self.builds.runtimes
+        known = [side.revision or "" for side in (level, self.further.after)]
+        identities = self.history.identities([*known, *commits])
+        distinct = {identities[commit]: commit for commit in commits}
+        for revision in known:
+            distinct.pop(identities[revision], None)
+        for commit in distinct.values():
+            if self.pairs.budget.is_spent:
+                self.notes.add("The budget ran out before it was checked that the culprit stands.")
+                break
+            end = End(name=commit, revision=commit, label=commit[:10])
+            for side in self.trials.admit([side_at(end, "candidate", None, prebuilt=False)]):
+                if runtimes[side].method == runtimes[level].method and self._differs(level, side):
+                    return True
+        return False
 
-def _differs(lab: Lab, overall: Pair, level: Side, side: Side) -> bool:
-    """By a third of the known loss, which takes far fewer runs to tell than the smallest change."""
-    target = overall.cause or Target()
-    if target.trouble:
-        settle(lab, [(side, level)])
-        return compare_pair(lab, side, level).cause is not None
-    while lab.works(side) and not lab.out_of_time():
-        lab.measure([level, side])
-        found = compare_pair(lab, level, side).comparison
-        if found.runs_of_each >= FEWEST_BLOCKS and (levels := found.evidence(target)).has_ends:
-            rule = replace(levels.rule, min_change=-overall.gain / 3)
-            ways = (levels.overall, levels.gain)
-            if any(map(rule.is_worse, ways)) or all(map(rule.is_no_worse, ways)):
-                return any(map(rule.is_worse, ways))
-    return False
+    def _differs(self, level: Side, side: Side) -> bool:
+        """By a third of the known loss, which takes far fewer runs than the smallest change."""
+        pairs, target = self.pairs, self.overall.cause or Target()
+        if target.trouble:
+            pairs.settle([(side, level)])
+            return pairs.compare(side, level).cause is not None
+        while self.builds.works(side) and not pairs.budget.is_spent:
+            pairs.blocks.run_shuffled([level, side], "comparison")
+            found = pairs.compare(level, side).comparison
+            if found.runs_of_each >= FEWEST_BLOCKS and (levels := found.evidence(target)).has_ends:
+                rule = replace(levels.rule, min_change=-self.overall.gain / 3)
+                ways = (levels.overall, levels.gain)
+                if any(map(rule.is_worse, ways)) or all(map(rule.is_no_worse, ways)):
+                    return any(map(rule.is_worse, ways))
+        return False
 
-
-def _even_steps(lab: Lab, level: Side, head: Side) -> list[str]:
-    first, last = (lab.history.resolve(side.revision or "") for side in (level, head))
-    commits = list(lab.history.between(first, last))
-    identities = lab.history.identities(commits)
-    runtimes = list({identities[commit]: commit for commit in commits}.values())
-    step = math.ceil(len(runtimes) / _STRETCHES) or 1
-    return runtimes[step - 1 :: step]
+    def _even_steps(self) -> list[str]:
+        sides = (self.further.before, self.further.after)
+        commits = list(
+            self.history.between(*(self.history.resolve(s.revision or "") for s in sides))
+        )
+        identities = self.history.identities(commits)
+        runtimes = list({identities[commit]: commit for commit in commits}.values())
+        step = math.ceil(len(runtimes) / STRETCHES) or 1
+        return runtimes[step - 1 :: step]

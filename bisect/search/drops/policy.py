@@ -13,6 +13,23 @@ from ..terms import BuildAction, MeasureAction
 from .belief import Shift
 from .brackets import BELIEVED, Drop, bracket, find_drops, inherited
 
+# Information is in nats. A run tells (step / noise)² / 8 of them: two levels that are a step apart
+# differ by step² / 2 variance in log likelihood, and with half of the runs going to references,
+# the variance of one run's worth is 4 noise².
+MOST_NATS_A_RUN = 4.0
+"""Odds of 55 to 1. However quiet the machine, one run may be a fluke."""
+NATS_TO_PLACE = 5.0
+"""Odds of 150 to 1 on the side of a node: over a dozen builds, seldom a wrong turn."""
+NATS_A_BLOCK = 0.75
+"""About one bit. A larger block would often make runs that the next decision does not need."""
+NATS_TO_CONFIRM = 4.0
+"""Of the repeats in a confirming block. The 4.6 nats of 99% then take one block or two."""
+FEWEST_RUNS_TO_PLACE = 4
+"""Two of the node, so that one fluke shows, and one of each end."""
+DEAR_RUN = 1 / 5
+"""From this share of a build's time, a block has one reference and not both ends."""
+FINEST, FINEST_OF_A_NODE = 1 / 8, 1 / 16
+"""Shares of a step. A difference or a level that is known this well is not measured further."""
 PATIENCE = 1.2
 """Doubt about a built node also spoils later builds, so runs are worth more than they seem."""
 WORTH_A_RUN = 0.003
@@ -20,7 +37,9 @@ WORTH_A_RUN = 0.003
 SLIDE_PARTS = 6
 """It is a slide only if it goes on sliding when cut into at least so many parts."""
 SURPRISE_RUNS = 6
+"""Before a further change is believed, the nodes that it rests on have this many."""
 RUNS_OF_A_MIXED_NODE = 16
+"""At 85% of runs in trouble, most of so many are healthy for one node in 5,000."""
 RUNS_WITHOUT_A_VALUE = 40
 """A node that has not given the metric in so many runs is stepped round."""
 
@@ -71,6 +90,7 @@ class Policy:
             return action
         if drop.weights[leader] * drop.existence >= 1 - evidence.risk:
             return self._confirm(drop, evidence.risk)
+        # Nothing is worth its cost, but the answer is not yet sure: take whatever still tells.
         return (
             self._measure_best(gains, 1e-3 * evidence.risk * self._nats(shift.size), shift.size)
             or self._split(drop.weights, shift.size, ANY_SPLIT)
@@ -108,9 +128,10 @@ class Policy:
                 return action
         if shift.existence >= BELIEVED:
             return None
+        # A change that is taken on is doubted in full, until it is believed.
         doubt = 0.25 if shift.existence >= 0.5 else shift.existence * (1 - shift.existence)
         now = evidence.variances()
-        gains = doubt * pull * (now - evidence.variances(1)) / 2 * (now > (size / 8) ** 2)
+        gains = doubt * pull * (now - evidence.variances(1)) / 2 * (now > (FINEST * size) ** 2)
         return self._measure_best(gains, WORTH_A_RUN, size)
 
     def _check_fork(self, shift: Shift) -> BuildAction | None:
@@ -123,13 +144,16 @@ class Policy:
     def _confirm(self, drop: Drop, risk: float) -> MeasureAction | None:
         found, size = bracket(self.evidence, drop, risk), drop.shift.size
         fresh = found.confirmation
-        if found.confirmed or (fresh and fresh.error < size / 8 and fresh.freedom >= 10):
+        if found.confirmed or (fresh and fresh.error < FINEST * size and fresh.freedom >= 10):
             return None
         nodes = [self.evidence.nodes[found.before], self.evidence.nodes[found.after]]
         if len(found.nodes) == 1:
             # A merge is only to blame if none of its parents is slow.
             nodes += [p for p in self.graph.parents[nodes[1]] if p in self.record.built]
-        repeats = min(max(math.ceil(4 / self._nats(size)), 2 if fresh else 3), LARGEST_BLOCK // 2)
+        repeats = min(
+            max(math.ceil(NATS_TO_CONFIRM / self._nats(size)), 2 if fresh else 3),
+            LARGEST_BLOCK // 2,
+        )
         return self.actions.block(list(dict.fromkeys(nodes)), repeats, "confirmation")
 
     def _gains(self, shift: Shift) -> Floats:
@@ -145,15 +169,17 @@ class Policy:
         now, floor = evidence.variances(), shift.offset**2
         sharper = 1 / (evidence.variances(1) + floor) - 1 / (now + floor)
         gains = np.minimum(doubt * shift.size**2 * sharper / 2, (entr(side) + entr(1 - side)) / 2)
-        exhausted = (now < max(floor / 4, (shift.size / 16) ** 2)) & (evidence.counts >= 4)
+        exhausted = (now < max(floor / 4, (FINEST_OF_A_NODE * shift.size) ** 2)) & (
+            evidence.counts >= FEWEST_RUNS_TO_PLACE
+        )
         return np.where(exhausted, 0, gains)
 
     def _nats(self, size: float) -> float:
         """What a run tells on which side of a step a node lies, when half go to references."""
-        return min((size / self.evidence.fit.noise) ** 2 / 8, 4.0)
+        return min((size / self.evidence.fit.noise) ** 2 / 8, MOST_NATS_A_RUN)
 
     def _runs_to_place(self, size: float) -> float:
-        return max(5 / self._nats(size), 4)
+        return max(NATS_TO_PLACE / self._nats(size), FEWEST_RUNS_TO_PLACE)
 
     def _step_size(self) -> float:
         """The size of the smallest drop that new nodes may have been built for."""
@@ -177,8 +203,8 @@ class Policy:
         """The nodes between the two ends, whose levels are known best."""
         ends = self.evidence.nodes[:2]
         inner = [node for node in nodes if node not in ends]
-        repeats = min(max(round(0.75 / self._nats(size)), 1), LARGEST_BLOCK // 4)
-        dear = self.record.run_seconds * 5 > self.record.build_seconds
+        repeats = min(max(round(NATS_A_BLOCK / self._nats(size)), 1), LARGEST_BLOCK // 4)
+        dear = self.record.run_seconds > DEAR_RUN * self.record.build_seconds
         if dear and repeats == 1 and len(inner) == len(nodes):
             return self.actions.block([*inner, ends[self.record.blocks % 2]], 1)
         if not inner:
@@ -188,9 +214,11 @@ class Policy:
         if repeats > 1 and len(nodes) < 3:
             # The nodes measured last are the least certain, and serve as references just as well.
             recent = [node for node in self.evidence.nodes[2:] if node not in nodes][-2:]
+            # Four runs go to the nodes in question, and four to references.
             probes = [*nodes, *inner] * (2 // len(nodes))
             return self.actions.block([*probes, *ends, *(recent or ends)], (repeats + 1) // 2)
-        return self.actions.block([*nodes, *inner, *ends], min(repeats, 2))
+        order = [*nodes, *inner, *ends]
+        return self.actions.block(order, min(repeats, LARGEST_BLOCK // 8))  # At most 8 a repeat.
 
     def _at(self, places: Iterable[int]) -> list[int]:
         return [self.evidence.nodes[place] for place in places]

@@ -5,18 +5,17 @@ Jeffreys' prior and integrate out: k struck runs of n give the factor Beta(k + 1
 """
 
 import math
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import betaln, rel_entr, softmax
 
 from ..evidence import Measured
+from ..figures import Trouble, TroubleKind
 from ..record import Record
 from ..statistics.arrays import Flags, Floats
 from ..statistics.runs import Runs
 from ..statistics.trouble import count_trouble, log_evidence
-from ..terms import Trouble, TroubleKind
 
 MOSTLY = 0.6
 SURELY_HEALTHY = math.log(1e4)
@@ -71,7 +70,8 @@ class Rates(Measured):
     def trouble(self, before: int, after: int) -> Trouble:
         pair = self._runs_of(before), self._runs_of(after)
         found = count_trouble(self.runs, *pair, self.risk, self.kind)
-        return replace(found, bad=replace(found.bad, **{self.kind: int(self.struck[after])}))
+        bad = found.bad.model_copy(update={self.kind: int(self.struck[after])})
+        return found.model_copy(update={"bad": bad})
 
     @cached_property
     def _posterior(self) -> Floats:

@@ -57,6 +57,11 @@ class Fit:
         return LevelContrast(difference, 1 / max(float(variance), RIDGE), self.noise, self.freedom)
 
 
+def timeout_value(better: str | None) -> float:
+    """What a run that timed out counts as: worse than any that completed."""
+    return 0.0 if better == "higher" else math.inf
+
+
 def logarithms(values: Floats) -> Floats:
     """Zero stands at half the smallest other value, and infinity at twice the largest."""
     ordinary = values[(values > 0) & (values < np.inf)]

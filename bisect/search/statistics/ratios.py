@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from scipy.special import stdtrit
 
-from ..terms import Estimate
+from ..figures import Ratio
 from .arrays import Floats
 from .levels import LevelContrast, fit_levels, logarithms
 
@@ -43,7 +43,7 @@ def margin(contrast: LevelContrast, risk: float, spending: Spending = ANY_EFFECT
     return math.sqrt(square) * contrast.error
 
 
-def estimate(difference: float, reach: float, subject: Floats, reference: Floats) -> Estimate:
+def estimate(difference: float, reach: float, subject: Floats, reference: Floats) -> Ratio:
     """Turn a difference of logarithms into a ratio.
 
     Where most of a side's values are zero or infinite, its logarithm was a stand-in, and the
@@ -51,13 +51,13 @@ def estimate(difference: float, reach: float, subject: Floats, reference: Floats
     """
     zero, zero_reference = _mostly(subject, 0), _mostly(reference, 0)
     if zero_reference and zero and not (subject.any() or reference.any()):
-        return Estimate()
+        return Ratio()
     value = None if zero_reference else 0.0 if zero else _exp(difference)
     if reach > 50:
-        return Estimate(value)
+        return Ratio(ratio=value)
     low = 0.0 if zero or _mostly(reference, math.inf) else _exp(difference - reach)
     high = None if zero_reference or _mostly(subject, math.inf) else _exp(difference + reach)
-    return Estimate(value, (low, high))
+    return Ratio(ratio=value, interval=(low, high))
 
 
 def ratio(
@@ -65,7 +65,7 @@ def ratio(
     confidence: float = 0.99,
     *,
     sequential: bool = True,
-) -> Estimate:
+) -> Ratio:
     """B over A, from the values of (A, B) in each shuffled block.
 
     Further sides of a block, always in the same places, only help to tell how large the noise is.
@@ -80,7 +80,7 @@ def ratio(
         for value in runs
     ]
     if not rows or not all(row[0] >= 0 for row in rows):
-        return Estimate()
+        return Ratio()
     table = np.array(rows, dtype=np.float64)
     values, numbers = table[:, 0], table[:, 2].astype(np.intp)
     sides = np.unique(table[:, 1], return_inverse=True)[1]

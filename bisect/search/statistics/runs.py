@@ -4,8 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ..figures import TroubleKind
 from ..graph import Graph
-from ..terms import Options, TroubleKind
+from ..terms import Options
 from .arrays import Flags, Floats, Indices
 from .levels import BULK, BULK_SIGMAS, COLLAPSE, OUTLIER_SIGMAS, logarithms
 

@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 from scipy.special import betaincinv
 
-from ..terms import RunCounts, Trouble, TroubleKind
+from ..figures import RunCounts, Trouble, TroubleKind
 from .arrays import Flags
 from .runs import Runs
 
@@ -39,11 +39,13 @@ def count_trouble(
     runs: Runs, good: Flags, bad: Flags, risk: float, worse: TroubleKind | None
 ) -> Trouble:
     def counts(side: Flags) -> RunCounts:
-        ended = (int(np.count_nonzero(runs.ended(kind) & side)) for kind in KINDS)
-        return RunCounts(int(np.count_nonzero(side)), *ended)
+        ended: dict[str, int] = {
+            kind: int(np.count_nonzero(runs.ended(kind) & side)) for kind in KINDS
+        }
+        return RunCounts(runs=int(np.count_nonzero(side)), **ended)
 
     excess = largest_excess(runs.troubled, good, bad, risk) if good.any() and bad.any() else None
-    return Trouble(counts(good), counts(bad), worse, excess)
+    return Trouble(good=counts(good), bad=counts(bad), worse=worse, largest_unexcluded_rate=excess)
 
 
 def largest_excess(struck: Flags, good: Flags, bad: Flags, risk: float) -> float:

@@ -1,10 +1,12 @@
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from otp_bisect.bisect.experiments.compare import _better_first
-from otp_bisect.bisect.measure.context import Lab
+from otp_bisect.bisect.measure.budget import Budget
+from otp_bisect.bisect.measure.trials import Trials
 from otp_bisect.cli.main import execute
 from support.commands import on, otp_bisect, result_in  # noqa: F401
 from support.histories import EMULATOR, RUN_COMMAND, make_history
@@ -68,13 +70,14 @@ def test_a_budget_too_small_is_inconclusive(otp_bisect, repo):
 
 
 def test_sides_that_use_up_the_budget_are_still_diagnosed(tmp_path, monkeypatch):
-    require = Lab.require
+    require = Trials.require
 
-    def builds_that_leave_twenty_seconds(lab, sides):
-        require(lab, sides)
-        lab._clock -= lab.seconds_left - 20
+    def builds_that_leave_twenty_seconds(trials, sides):
+        require(trials, sides)
+        deadline = time.monotonic() + 20
+        monkeypatch.setattr(Budget, "seconds_left", property(lambda _: deadline - time.monotonic()))
 
-    monkeypatch.setattr(Lab, "require", builds_that_leave_twenty_seconds)
+    monkeypatch.setattr(Trials, "require", builds_that_leave_twenty_seconds)
     monkeypatch.chdir(tmp_path)
     options = ["--probes=beam-deep", "--engine=native", "--budget=600s", "--min-change=0.01%"]
     noise = ["--eval", "#{dice => 1 + rand:uniform()}", "--metric=dice", "--higher-is-better"]

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from otp_bisect.bisect.experiments.nightly.state import held_state, load_state
-from otp_bisect.bisect.measure.context import Lab
+from otp_bisect.bisect.measure.budget import Budget
+from otp_bisect.bisect.measure.building import Builds
 from otp_bisect.host.errors import UsageError
 from support.commands import on, otp_bisect, result_in  # noqa: F401
 from support.histories import EMULATOR, RUN_COMMAND, make_history
@@ -133,8 +134,14 @@ def test_a_night_cut_short_is_carried_on_by_another_runner(night, repo, monkeypa
     night()
     culprit = repo.add([*[{}] * 41, {"factor": 0.5}, *[{}] * 22])[41]
     with monkeypatch.context() as patched:
-        left = property(lambda lab: 3600 if len(lab.sides) < 6 else 0)
-        patched.setattr(Lab, "seconds_left", left)
+        include = Builds.include
+
+        def spend_the_budget_on_six_sides(builds, *arguments, **options):
+            include(builds, *arguments, **options)
+            if len(builds.sides) >= 6:
+                patched.setattr(Budget, "seconds_left", 0)
+
+        patched.setattr(Builds, "include", spend_the_budget_on_six_sides)
         assert night()[:2] == ("unfinished", 1)
     remaining = load_state(STATE).pending.remaining
     assert culprit in remaining

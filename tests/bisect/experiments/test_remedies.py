@@ -3,14 +3,17 @@ from collections import Counter
 import pytest
 
 from otp_bisect.bisect.experiments.hunt.hunt import hunt
-from otp_bisect.bisect.experiments.hunt.remedies import try_remedies
-from otp_bisect.bisect.measure.context import open_lab
+from otp_bisect.bisect.experiments.hunt.recovery import Recovery
+from otp_bisect.bisect.experiments.hunt.remedies import RemedyTester
+from otp_bisect.bisect.measure.budget import Budget
+from otp_bisect.bisect.measure.notes import Notes
 from otp_bisect.bisect.measure.plan import Plan
 from otp_bisect.bisect.progress import Progress
 from otp_bisect.bisect.store.result import Finding, Ratio
 from otp_bisect.workloads.define.options import WorkloadOptions
 from support.histories import RUN_COMMAND, Repo, make_history
 from support.hunts import cheap_hunt, cheap_plan
+from support.measurements import measuring
 
 pytestmark = pytest.mark.real
 
@@ -27,10 +30,15 @@ def test_a_remedy_that_is_not_seen_to_move_its_counter_is_no_cure(tmp_path, empt
         counters=["bpftrace.madvise.calls"],
         vm_flags=["+wrong", "+idle", "+lucky"],
     )
-    with open_lab(cheap_plan(repo, command), Progress()) as lab:
-        good, bad = lab.side("21"), lab.side("22")
-        lab.require([good, bad])
-        remedies = list(try_remedies(lab, good, bad, [finding], Ratio(ratio=0.5), noise=0.0))
+    with measuring(cheap_plan(repo, command), *repo.ids) as (measured, good, bad):
+        blocks, statistics, progress = measured.blocks, measured.statistics, Progress()
+        recovery = Recovery(
+            good, bad, statistics.metrics.main, 0.0, blocks, statistics, Budget(600), ()
+        )
+        tester = RemedyTester(
+            recovery, measured.diagnoser, measured.builds, progress, Notes(progress)
+        )
+        remedies = list(tester.try_each([finding], Ratio(ratio=0.5)))
     assert [remedy.outcome for remedy in remedies] == ["failed", "no-help", "helped"]
     assert remedies[2].against_good.ratio == pytest.approx(1)
     assert "not seen to act on the cause" in remedies[2].summary
@@ -48,10 +56,7 @@ def test_a_remedy_that_is_not_seen_to_move_its_counter_is_no_cure(tmp_path, empt
 def test_the_revert_and_the_first_remedy_share_the_runs_of_the_ends(
     tmp_path, empty_cache, monkeypatch, undecided, revert_runs, remedy_runs
 ):
-    monkeypatch.setattr(
-        "otp_bisect.bisect.experiments.hunt.recovery._is_undecided",
-        lambda lab, good, side, loss: side.role in undecided,
-    )
+    monkeypatch.setattr(Recovery, "_is_undecided", lambda _, side, loss: side.role in undecided)
     repo = Repo(tmp_path / "otp")
     repo.commit()
     repo.tag("OTP-21.0")

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from otp_bisect.bisect.experiments.hunt.hunt import hunt
-from otp_bisect.bisect.measure.context import open_lab
-from otp_bisect.bisect.measure.sides import dealt
+from otp_bisect.bisect.measure.blocks import interleaved_groups
 from otp_bisect.bisect.progress import Progress
 from otp_bisect.workloads.define.options import WorkloadOptions
 from support.histories import RUN_COMMAND, make_history
 from support.hunts import Listener, cheap_plan, reusable
+from support.measurements import measuring
 from support.programs import write_files
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
@@ -41,8 +41,8 @@ def plan_for(repo, *lines):
 
 
 @given(st.lists(st.sampled_from("abcde"), max_size=20), st.integers(2, 8))
-def test_dealing_loses_no_run_and_spreads_each_side_evenly(sides, most):
-    groups = dealt(sides, most)
+def test_grouping_loses_no_run_and_spreads_each_side_evenly(sides, most):
+    groups = interleaved_groups(sides, most)
     assert Counter(side for group in groups for side in group) == Counter(sides)
     assert all(0 < len(group) <= most for group in groups)
     assert (len(groups) - 1) * most < len(sides)
@@ -62,16 +62,18 @@ def test_a_hunt_compares_only_runs_that_were_up_together_and_resumes(repo):
 
 
 @pytest.mark.real
-def test_a_crash_in_company_is_held_against_nobody(repo):
+def test_a_crash_among_interleaved_runs_is_held_against_nobody(repo):
     # Like a machine with memory for one: it crashes while another run's folder is there.
     crowded = '[ "$(ls -d "$OTP_BISECT_RUN"/../../run-* | wc -l)" = 1 ] || { echo full; exit 1; }'
     listener = Listener()
-    with open_lab(plan_for(repo, crowded), listener) as lab:
-        sides = [lab.side("21"), lab.side("22")]
-        lab.require(sides)
+    plan = plan_for(repo, crowded)
+    with measuring(plan, repo.ids[0], repo.ids[-1], progress=listener) as (measured, *sides):
         for _ in range(4):
-            lab.measure(sides)
-        assert sum(entry.failed for entry in lab.journal.entries.values()) >= 4
-        assert lab.notebook.blocks_of(sides, ()) == 4
-        assert lab.ratio(*sides).ratio == pytest.approx(0.5, abs=0.1)
+            measured.blocks.run(sides, "comparison")
+        statistics = measured.statistics
+        assert sum(entry.failed for entry in statistics.samples.all) >= 4
+        assert statistics.samples.blocks_of(sides, ()) == 4
+        assert statistics.ratio(*sides, statistics.metrics.main).ratio == pytest.approx(
+            0.5, abs=0.1
+        )
     assert listener.text.count("exited with status 1\n  full") == 1

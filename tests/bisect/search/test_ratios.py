@@ -4,8 +4,8 @@ from math import exp, log
 import pytest
 from scipy import stats
 
+from otp_bisect.bisect.search.figures import Ratio
 from otp_bisect.bisect.search.statistics.ratios import ratio, shuffled
-from otp_bisect.bisect.search.terms import Estimate
 
 
 def noisy(seed, blocks, true_ratio, each=2):
@@ -65,16 +65,16 @@ def test_zero():
     appeared, vanished = ratio([(zeros, some)]), ratio([(some, zeros)])
     assert (appeared.ratio, appeared.interval[1], appeared.interval[0] > 1) == (None, None, True)
     assert (vanished.ratio, vanished.interval[0], vanished.interval[1] < 1) == (0, 0, True)
-    assert ratio([(zeros, zeros)]) == Estimate()
+    assert ratio([(zeros, zeros)]) == Ratio()
 
 
 @pytest.mark.parametrize("blocks", [[], [([1], [])], [([-1, 2], [1, 2])], [([float("nan")], [1])]])
 def test_nothing_to_compare(blocks):
-    assert ratio(blocks) == Estimate()
+    assert ratio(blocks) == Ratio()
 
 
 def test_one_run_a_side_has_no_interval():
-    assert ratio([([2], [1])]) == Estimate(pytest.approx(0.5), None)
+    assert ratio([([2], [1])]) == Ratio(ratio=0.5)
 
 
 def test_blocks_hold_everyone_equally_in_varying_order():

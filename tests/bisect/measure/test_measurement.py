@@ -2,20 +2,23 @@
 
 import os
 import shutil
+import sqlite3
 import threading
+from contextlib import closing
 
 import psutil
 import pytest
 
-from otp_bisect.bisect.measure import context as lab_module
-from otp_bisect.bisect.measure.context import open_lab
+from otp_bisect.bisect.experiments.hunt.hunt import hunt
 from otp_bisect.bisect.progress import Progress
+from otp_bisect.bisect.store.journal import JOURNAL
 from otp_bisect.builds.runtime import Unbuildable
 from otp_bisect.host import locks
 from otp_bisect.host.errors import EnvironmentFault, UsageError
 from otp_bisect.workloads.metrics.sample import WorkloadFailed, WorkloadTimedOut
 from support.histories import BUILD_COMMAND, RUN_COMMAND, make_history
 from support.hunts import Listener, cheap_hunt, cheap_plan, reusable
+from support.measurements import measuring, side_of
 from support.real import BASE_IMAGE
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
@@ -24,6 +27,12 @@ pytestmark = pytest.mark.usefixtures("empty_cache")
 @pytest.fixture
 def repo(tmp_path):
     return make_history(tmp_path / "otp", commits=5, factors={3: 0.5})
+
+
+def states_in_journal(plan):
+    with closing(sqlite3.connect(plan.out / JOURNAL)) as journal:
+        rows = journal.execute("SELECT json_extract(entry, '$.state') FROM attempts")
+        return {state for (state,) in rows}
 
 
 def interrupting_after(runs):
@@ -52,11 +61,10 @@ def test_an_interrupted_hunt_carries_on_and_a_finished_one_measures_nothing(repo
 def test_other_conditions_never_share_samples_and_lose_none(repo, monkeypatch, condition):
     def start(**changes):
         listener = Listener()
-        with open_lab(cheap_plan(repo, **reusable(repo, **changes)), listener) as lab:
-            sides = [lab.side("21"), lab.side("22")]
-            lab.require(sides)
-            lab.measure(sides)
-            return len(lab.notebook.runs(sides[0])), listener.text
+        plan = cheap_plan(repo, **reusable(repo, **changes))
+        with measuring(plan, repo.ids[0], repo.ids[-1], progress=listener) as (measured, *sides):
+            measured.blocks.run(sides, "comparison")
+            return len(measured.statistics.samples.judged(sides[0])), listener.text
 
     changes = {
         "workload": {"command": f"{RUN_COMMAND} && true"},
@@ -65,7 +73,8 @@ def test_other_conditions_never_share_samples_and_lose_none(repo, monkeypatch, c
     assert start()[0] == 1
     with monkeypatch.context() as patch:
         if condition == "machine":
-            patch.setattr(lab_module, "machine_fingerprint", lambda: "another")
+            name = "otp_bisect.bisect.measure.measurement.machine_fingerprint"
+            patch.setattr(name, lambda: "another")
         samples, said = start(**changes.get(condition, {}))
     assert samples == 1
     assert f"differ in {condition}." in said
@@ -73,8 +82,7 @@ def test_other_conditions_never_share_samples_and_lose_none(repo, monkeypatch, c
 
 
 def test_two_experiments_refuse_to_share_a_folder(repo):
-    with open_lab(cheap_plan(repo), Progress()) as lab:
-        lab.require([lab.side("21")])
+    with measuring(cheap_plan(repo), repo.ids[0]):
         listener = Listener()
         with pytest.raises(UsageError, match="another otp-bisect is using"):
             cheap_hunt(repo, progress=listener)
@@ -95,9 +103,8 @@ def test_nothing_is_measured_while_somebody_builds(repo):
 
     building = locks.machine(alone=False)
     building.__enter__()
-    with open_lab(cheap_plan(repo), Waiting()) as lab:
-        lab.require([lab.side("21")])
-    assert order == ["build ends", "run starts"]
+    with measuring(cheap_plan(repo), repo.ids[0], progress=Waiting()):
+        assert order == ["build ends", "run starts"]
 
 
 @pytest.mark.parametrize(
@@ -120,12 +127,10 @@ def test_a_mistake_shows_on_good_at_once(repo, changes, kind, words):
 def test_a_workload_that_starts_to_fail_everywhere_is_held_against_no_commit(repo, tmp_path):
     outage = tmp_path / "outage"
     command = f"test ! -e {outage} && {RUN_COMMAND}"
-    with open_lab(cheap_plan(repo, command), Progress()) as lab:
-        good, middle = lab.side("21"), lab.side(repo.ids[2])
-        lab.require([good])
+    with measuring(cheap_plan(repo, command), repo.ids[0]) as (measured, good):
         outage.touch()
-        with pytest.raises(EnvironmentFault, match="now fails on 21 too"):
-            lab.measure([middle])
+        with pytest.raises(EnvironmentFault, match=f"now fails on {good.label} too"):
+            measured.blocks.run([side_of(repo.ids[2])], "search")
     outage.unlink()
     result = cheap_hunt(repo, command)
     assert result.culprits[0].candidates == [repo.ids[3]]
@@ -150,10 +155,10 @@ def test_a_fault_in_one_build_stops_the_others_and_marks_no_commit(repo, tmp_pat
         "echo No space left on device; false"
     )
     threads = threading.active_count()
-    with open_lab(cheap_plan(repo, build_command=build, jobs=2), Progress()) as lab:
-        with pytest.raises(EnvironmentFault, match="the disk is full"):
-            lab.require([lab.side("21"), lab.side("22")])
-        assert lab.journal.attempts == {}
+    plan = cheap_plan(repo, build_command=build, jobs=2)
+    with pytest.raises(EnvironmentFault, match="the disk is full"):
+        hunt(plan, "21", "22", Progress())
+    assert states_in_journal(plan) == set()
     assert not psutil.pid_exists(int(pid.read_text()))
     assert threading.active_count() == threads
 
@@ -166,10 +171,8 @@ def test_an_engine_that_goes_away_marks_no_commit(repo, tmp_path, monkeypatch):
     client.chmod(0o755)
     monkeypatch.setenv("PATH", str(client.parent), prepend=os.pathsep)
     plan = cheap_plan(repo, choice={"image": BASE_IMAGE}, engine="docker")
-    with open_lab(plan, Progress()) as lab:
-        good, middle = lab.side("21"), lab.side(repo.ids[2])
-        lab.require([good])
+    with measuring(plan, repo.ids[0]) as (measured, _):
         gone.touch()
         with pytest.raises(EnvironmentFault, match="docker does not answer"):
-            lab.measure([middle])
-        assert {attempt.state for attempt in lab.journal.attempts.values()} == {"measured"}
+            measured.blocks.run([side_of(repo.ids[2])], "search")
+    assert states_in_journal(plan) == {"measured"}

@@ -1,0 +1,130 @@
+"""A night on which a regression is known: the head may have recovered, stayed, or got worse."""
+
+from dataclasses import replace
+from functools import partial
+
+from ...measure.context import Context
+from ...measure.measurement import Measurement, open_measurement
+from ...measure.pairs import Pair
+from ...measure.sides import side_at
+from ...store.result import End, NightOutcome, Result
+from ..hunt.hunt import hunt_in, open_range
+from ..hunt.recovery import Recovery
+from ..hunt.revert import Reverter
+from ..pair_results import overall_fields, verdict_fields
+from ..results import save_answer
+from .baseline import Baselines
+from .mending import MendCheck
+from .state import Known, State
+from .tonight import ACCEPT_HINT, Tonight, after_hunt, after_pass, size
+
+
+def follow_up(
+    context: Context, baselines: Baselines, state: State, known: Known, head: End
+) -> Tonight:
+    baseline, level = baselines.end(state.baseline), baselines.end(known.level)
+    first, last = (
+        side_at(baseline, "good", 0, prebuilt=False),
+        side_at(head, "bad", 2, prebuilt=False),
+    )
+    middle = side_at(level, "candidate", 1, prebuilt=False)
+    middle = last if baselines.same_runtime(level, head) else middle
+    context.check_versions(baseline.revision, head.revision)
+    context.progress.phase("checking on the known regression")
+    with open_measurement(context, list(dict.fromkeys([first, middle, last]))) as measurement:
+        first, middle, last = measurement.trials.built_alike([first, middle, last])
+        measurement.pairs.settle([(first, last), (middle, last)])
+        overall = measurement.pairs.compare(first, last)
+        further = measurement.pairs.compare(middle, last) if middle != last else None
+
+        def hunt_from(good: End, state: State) -> Result:
+            commits, within = open_range(context, good, head), baselines.suspects(state, good, head)
+            return hunt_in(context, measurement, commits, kind="nightly", within=within)
+
+        if (
+            overall.cause
+            and further
+            and _may_be_mended(context, measurement, known, overall, further)
+        ):
+            context.notes.add(
+                "The known culprit may have been mended, so the loss is hunted afresh."
+            )
+            afresh = state.model_copy(update={"known": None, "pending": None, "passed": None})
+            if (result := hunt_from(baseline, afresh)).verdict != "no-regression":
+                return after_hunt(afresh, result, head, result.overall)
+        elif overall.cause and further and further.cause:
+            measurement.builds.include(replace(first, role="side", position=None))
+            if (result := hunt_from(level, state)).verdict != "no-regression":
+                return after_hunt(state, result, head, overall.ratio)
+        for side in (first, middle, last):
+            measurement.builds.include(side)
+        result = _save(context, measurement, known, overall, further, baseline, head)
+
+    outcome: NightOutcome = "unfinished"
+    if overall.cause:
+        outcome = "known"
+        if further and further.judgement == "better":
+            known = known.model_copy(update={"level": head.revision})
+        if not further or further.judgement in ("same", "better"):
+            state = state.model_copy(
+                update={"known": known, "pending": None, "passed": head.revision}
+            )
+    elif result.verdict == "no-regression":
+        outcome, state = "recovered", after_pass(baselines, state, head, result)
+    return Tonight(outcome, result, state, overall.ratio)
+
+
+def _may_be_mended(
+    context: Context, measurement: Measurement, known: Known, overall: Pair, further: Pair
+) -> bool:
+    assert overall.cause
+    builds, trials, pairs = measurement.builds, measurement.trials, measurement.pairs
+    good, bad, metric = overall.before, overall.after, overall.metric
+    blocks, statistics = measurement.blocks, measurement.statistics
+    noise = statistics.noise((good, bad), metric)
+    recovery = Recovery(
+        good, bad, metric, noise, blocks, statistics, context.budget, builds.sides.values()
+    )
+    reverter = Reverter(builds, trials, pairs, context.progress)
+    revert = partial(reverter.test, recovery, target=overall.cause)
+    check = MendCheck(
+        overall, further, context.open_history(), builds, trials, pairs, context.notes
+    )
+    return check.may_be_mended(known, revert if context.plan.revert_test else None)
+
+
+def _save(
+    context: Context,
+    measurement: Measurement,
+    known: Known,
+    overall: Pair,
+    further: Pair | None,
+    baseline: End,
+    head: End,
+) -> Result:
+    fields = verdict_fields([overall], [], context.budget)
+    if overall.cause:
+        culprits = sorted(known.culprits, key=lambda culprit: -size(culprit))
+        fields = verdict_fields([overall, *filter(None, [further])], culprits, context.budget)
+        fields |= {"findings": known.findings, "hint": fields.get("hint", ACCEPT_HINT)}
+        if culprits:
+            fields["notes"] = [
+                "The culprit's own figures are from the night on which it was found."
+            ]
+        else:
+            reason = "The hunt for this regression could blame no commit."
+            fields |= {"verdict": "inconclusive", "regression": True, "reason": reason}
+        if further and further.judgement == "better":
+            context.notes.add("Part of the loss has come back.")
+    return save_answer(
+        context,
+        measurement,
+        overall.before,
+        overall.metric,
+        kind="nightly",
+        good=baseline,
+        bad=head,
+        commits=len(context.open_history().between(baseline, head)),
+        **overall_fields(measurement.statistics, overall.metric, overall, [overall]),
+        **fields,
+    )
