@@ -4,6 +4,7 @@ import ast
 import subprocess
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -23,6 +24,11 @@ MAY_IMPORT = {
 
 def modules(folder):
     return [path for path in (ROOT / folder).rglob("*.py") if "bundled" not in path.parts]
+
+
+def module_name(path):
+    parts = path.relative_to(ROOT).with_suffix("").parts
+    return ".".join(("otp_bisect", *parts)).removesuffix(".__init__")
 
 
 def nodes(path):
@@ -80,3 +86,14 @@ def test_every_folder_of_modules_is_packaged():
         if "programs" not in path.parts
     }
     assert folders <= set(project["tool"]["setuptools"]["packages"])
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports inside functions count too: they hide a circle, and do not remove it."""
+    paths = {module_name(path): path for folder in MAY_IMPORT for path in modules(folder)}
+    graph = {
+        name: {each if each in paths else each.rpartition(".")[0] for each in imports(path)}
+        for name, path in paths.items()
+    }
+    assert graph["otp_bisect.builds.sources.registry"] > {"otp_bisect.builds.sources.cluster"}
+    TopologicalSorter(graph).prepare()  # Its CycleError names the modules of a circle.

@@ -5,7 +5,7 @@ import io
 import tarfile
 import time
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,13 +24,15 @@ from ..repository.source import Source
 from ..runtime import Request, Runtime, Unbuildable
 from ..settings import BuildSettings
 from .git_builder import GitBuilder
-from .registry import open_local_builder
 
 _PATIENCE_SECONDS = 60  # For a worker to come back, when none is left.
 
+# Opens the builder that does the work. Dask sends it to workers by name, so it is no lambda.
+OpenBuilder = Callable[[BuildSettings, Engine, Source], GitBuilder]
+
 
 @dataclass(frozen=True)
-class Order:
+class BuildTask:
     request: Request
     settings: BuildSettings
     engine: str
@@ -39,7 +41,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Delivery:
+class PackedRuntime:
     runtime: Runtime
     archive: bytes
     checksum: str
@@ -47,10 +49,16 @@ class Delivery:
 
 class ClusterBuilder(GitBuilder):
     def __init__(
-        self, address: str, settings: BuildSettings, engine: Engine, source: Source
+        self,
+        address: str,
+        settings: BuildSettings,
+        engine: Engine,
+        source: Source,
+        open_local: OpenBuilder,
     ) -> None:
         super().__init__(settings, engine, source)
-        self._local = open_local_builder(self.settings, engine, source)
+        self._open_local = open_local
+        self._local = open_local(self.settings, engine, source)
         self._client = _connect(address)
         self.close = weakref.finalize(self, self._client.close)
         self.expected_seconds = self._local.expected_seconds
@@ -82,34 +90,34 @@ class ClusterBuilder(GitBuilder):
         self.source.whole(tree)  # A worker cannot fetch.
         git = self.source.drafts
         objects = git.run("rev-list", "--objects", "--no-walk", "--missing=allow-any", revision)
-        order = Order(
+        task = BuildTask(
             Request(revision, documented=request.documented),
             replace(self.settings, patches=(), cluster=None, deadline=None),
             self.engine.name,
             git.run("pack-objects", "--stdout", "--window=0", input=objects.output).output,
             _comparable(self._local.describe()),
         )
-        delivery = self._await(order, log)
-        if hashlib.sha256(delivery.archive).hexdigest() != delivery.checksum:
+        packed = self._await(task, log)
+        if hashlib.sha256(packed.archive).hexdigest() != packed.checksum:
             raise EnvironmentFault(f"the runtime of {request.revision[:10]} arrived damaged")
         # tar keeps every file inside the folder. Before Python 3.11.4, tarfile cannot.
-        run(["tar", "-xzf", "-", "--no-same-owner"], cwd=runtime.prefix, input=delivery.archive)
+        run(["tar", "-xzf", "-", "--no-same-owner"], cwd=runtime.prefix, input=packed.archive)
         relocate(runtime.prefix)
-        made = delivery.runtime
+        made = packed.runtime
         return replace(runtime, method=made.method, notes=made.notes)
 
-    def _await(self, order: Order, log: Path) -> Delivery:
-        future = self._client.submit(fulfil, order, pure=False)
-        staffed = time.monotonic()
+    def _await(self, task: BuildTask, log: Path) -> PackedRuntime:
+        future = self._client.submit(build_on_worker, task, self._open_local, pure=False)
+        worker_last_seen = time.monotonic()
         try:
             while not future.done():
                 raise_if_interrupted()
                 if self.workers:
-                    staffed = time.monotonic()
-                elif time.monotonic() - staffed > _PATIENCE_SECONDS:
+                    worker_last_seen = time.monotonic()
+                elif time.monotonic() - worker_last_seen > _PATIENCE_SECONDS:
                     raise EnvironmentFault("the cluster has no workers", hint="start some")
                 time.sleep(0.2)
-            delivery: Delivery = future.result()
+            packed: PackedRuntime = future.result()
         except Unbuildable as failure:
             log.write_text(failure.output, encoding="utf-8")
             raise Unbuildable(
@@ -122,33 +130,32 @@ class ClusterBuilder(GitBuilder):
         finally:
             with suppress(OSError):
                 future.cancel()
-        return delivery
+        return packed
 
 
-def fulfil(order: Order) -> Delivery:
-    """Runs on a worker."""
-    engine = open_engine(order.engine)
+def build_on_worker(task: BuildTask, open_local: OpenBuilder) -> PackedRuntime:
+    engine = open_engine(task.engine)
     clear_leftovers(engine)
-    with scratch("order") as folder:
+    with scratch("task") as folder:
         run(["git", "init", "--quiet", "--bare", "--template=", folder])
         git = Git(folder)
-        git.run("index-pack", "--stdin", input=order.pack)
-        if git.text("cat-file", "-t", order.request.revision) == "commit":
-            (folder / "shallow").write_text(f"{order.request.revision}\n", encoding="utf-8")
-        builder = open_local_builder(order.settings, engine, Source(git, "the hunt's repository"))
+        git.run("index-pack", "--stdin", input=task.pack)
+        if git.text("cat-file", "-t", task.request.revision) == "commit":
+            (folder / "shallow").write_text(f"{task.request.revision}\n", encoding="utf-8")
+        builder = open_local(task.settings, engine, Source(git, "the hunt's repository"))
         own = _comparable(builder.describe())
-        if own != order.toolchain:
-            differences = sorted(own.items() ^ order.toolchain.items())
+        if own != task.toolchain:
+            differences = sorted(own.items() ^ task.toolchain.items())
             raise EnvironmentFault(
                 "a worker's toolchain differs from this machine's, which would look like a step",
                 hint="give all of them the same --toolchain-image",
                 output="\n".join(f"{name}: {value}" for name, value in differences),
             )
-        runtime = builder.build(order.request)
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
+        runtime = builder.build(task.request)
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz", compresslevel=1) as archive:
         archive.add(runtime.prefix, ".")
-    return Delivery(runtime, packed.getvalue(), hashlib.sha256(packed.getvalue()).hexdigest())
+    return PackedRuntime(runtime, buffer.getvalue(), hashlib.sha256(buffer.getvalue()).hexdigest())
 
 
 def _comparable(description: dict[str, str]) -> dict[str, str]:

@@ -23,7 +23,7 @@ def open_builder(
     if settings.cluster:
         from .cluster import ClusterBuilder
 
-        return ClusterBuilder(settings.cluster, settings, engine, source)
+        return ClusterBuilder(settings.cluster, settings, engine, source, open_local_builder)
     return open_local_builder(settings, engine, source, note)
 
 

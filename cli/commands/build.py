@@ -11,8 +11,9 @@ import click
 
 from ...host.errors import Failure, UsageError
 from ...reports.text.headlines import duration
-from ..options import shared as shared
-from ..options.command import Option, Options, command
+from ..options import shared
+from ..options.command import Options, command
+from ..options.option import Option
 
 if TYPE_CHECKING:
     from ...bisect.progress import Progress

@@ -3,8 +3,9 @@
 import click
 
 from ...reports.text.headlines import count
-from ..options import shared as shared
-from ..options.command import Option, Options, command
+from ..options import shared
+from ..options.command import Options, command
+from ..options.option import Option
 
 
 @command(
@@ -36,7 +37,7 @@ def cache(options: Options) -> int:
     """
     from rich.filesize import decimal
 
-    from ...builds.cache import pruning as stored
+    from ...builds.cache import pruning
     from ...host.errors import UsageError
     from ...host.folders import cache_root
     from ..output.terminal import say, show_rows
@@ -47,11 +48,11 @@ def cache(options: Options) -> int:
     if action == "path":
         say(str(cache_root()))
         return 0
-    limit = stored.size_limit()
+    limit = pruning.size_limit()
     if action != "show":
-        size = 0 if action == "clear" else stored.parse_size(keep, "--keep") if keep else limit
-        say(f"Freed {decimal(stored.prune(size))}.")
-    areas = [area for area in stored.usage() if area.entries]
+        size = 0 if action == "clear" else pruning.parse_size(keep, "--keep") if keep else limit
+        say(f"Freed {decimal(pruning.prune(size))}.")
+    areas = [area for area in pruning.usage() if area.entries]
     total = decimal(sum(area.bytes for area in areas))
     say(f"{cache_root()} holds {total}, of at most {decimal(limit)}.", "bold")
     if areas:

@@ -1,7 +1,7 @@
 """`doctor`: what this machine lacks, and the command that mends each lack."""
 
 from ...reports.text.headlines import count, one_line
-from ..options import shared as shared
+from ..options import shared
 from ..options.command import Options, command
 
 _STYLES = {"ok": "green", "warning": "yellow", "missing": "bold red"}

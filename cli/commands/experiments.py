@@ -9,8 +9,9 @@ import click
 from click.core import ParameterSource
 
 from ...host.errors import UsageError
-from ..options import shared as shared
-from ..options.command import Option, Options, command, is_typed
+from ..options import shared
+from ..options.command import Options, command
+from ..options.option import Option, is_typed
 from ..options.shared import REVISION
 from ..options.values import Location
 

@@ -10,7 +10,8 @@ import click
 
 from ...host.errors import UsageError
 from ...reports.text.headlines import one_line
-from ..options.command import Option, Options, command
+from ..options.command import Options, command
+from ..options.option import Option
 from ..options.values import Location
 
 _OPENING = """\

@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from ...host.errors import UsageError
-from ..options.command import Option, Options, command
+from ..options.command import Options, command
+from ..options.option import Option
 from ..options.values import Location
 
 _LISTED = 20

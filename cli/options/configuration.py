@@ -11,7 +11,7 @@ from click.core import ParameterSource
 
 from ...host.errors import UsageError
 from ...host.toml import read_toml
-from .command import Option, is_chosen, is_typed
+from .option import Option, is_chosen, is_typed
 from .values import Location, at_home, nearest
 
 FILE_NAME = "otp-bisect.toml"

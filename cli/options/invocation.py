@@ -12,7 +12,7 @@ import click
 from ...bisect.store.secrets.hidden_values import ANY_MASK, MASK
 from ...builds.repository.source import without_credentials
 from ...host.errors import UsageError
-from .command import Option, is_chosen
+from .option import Option, is_chosen
 
 OUT_ROOT = Path("otp-bisect-out")
 

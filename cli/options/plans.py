@@ -14,9 +14,10 @@ from ...host.process import inherited_vm_flags
 from ...probes.registry import NAMES
 from ...workloads.define.options import WorkloadOptions
 from ...workloads.metrics.sample import Direction
-from .command import Options, is_chosen
+from .command import Options
 from .configuration import SOURCE_ONLY
 from .invocation import default_out, reproduction, shared_options
+from .option import is_chosen
 from .values import at_home, nearest, words
 
 

@@ -7,7 +7,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from . import values
-from .command import Option
+from .option import Option
 from .values import Location, Parsed
 
 TEXT = Parsed("text", values.filled)

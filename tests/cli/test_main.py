@@ -11,7 +11,7 @@ import pytest
 
 from otp_bisect.cli.main import program
 from otp_bisect.cli.options import sides
-from otp_bisect.cli.options.command import Option
+from otp_bisect.cli.options.option import Option
 
 REFERENCE = (Path(__file__).parents[2] / "docs/reference.md").read_text(encoding="utf-8")
 
