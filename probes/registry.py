@@ -1,10 +1,10 @@
 """Every probe, by name."""
 
 from collections.abc import Callable, Sequence
-from difflib import get_close_matches
 
 from ..host.engine import Engine
 from ..host.errors import UsageError
+from ..host.spelling import did_you_mean
 from .beam.probes import BeamDeepProbe, BeamProbe
 from .probe import Access, Probe
 from .system.access import Privilege
@@ -41,10 +41,10 @@ def open_probes(
     """
     for name in names or ():
         if name not in _PROBES:
-            nearest = "".join(f"did you mean {n}? " for n in get_close_matches(name, NAMES, n=1))
+            usage = f"--probes takes all, none, or some of {', '.join(NAMES)}"
             raise UsageError(
                 f"there is no probe named {name!r}",
-                hint=f"{nearest}--probes takes all, none, or some of {', '.join(NAMES)}",
+                hint=f"{did_you_mean(name, NAMES)} {usage}".lstrip(),
             )
     privilege = Privilege(access, engine, image)
     return [make(privilege) for name, make in _PROBES.items() if names is None or name in names]

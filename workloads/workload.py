@@ -13,10 +13,10 @@ from ..builds.runtime import Needs, Runtime
 from ..host.engine import Engine, Mount
 from ..host.errors import UsageError
 from ..host.folders import scratch
+from ..host.spelling import unknown_name_hint
 from ..probes.probe import Probe, ProbeTarget
 from ..probes.session import Session
 from .define.definition import Definition
-from .define.toml_file import nearest
 from .metrics.sample import Metric, Sample, WrongRuntime
 from .metrics.scoring import Scoring
 from .prepare import compiled
@@ -250,5 +250,5 @@ def check_parameters(parameters: Mapping[str, str], definition: Definition) -> N
         if name not in definition.parameters:
             raise UsageError(
                 f"the workload {definition.name} has no parameter {name!r}",
-                hint=nearest(name, list(definition.parameters)),
+                hint=unknown_name_hint(name, list(definition.parameters)),
             )

@@ -1,7 +1,6 @@
 """Released binaries from conda-forge."""
 
 import asyncio
-import difflib
 import os
 import re
 from collections.abc import Coroutine, Sequence
@@ -18,6 +17,7 @@ from ...host.engine import Engine
 from ...host.errors import EnvironmentFault, UsageError
 from ...host.folders import cache_folder
 from ...host.process import raise_if_interrupted
+from ...host.spelling import close_matches
 from ..cache import pruning, store
 from ..cache.keys import cache_key
 from ..runtime import Request, Runtime, Unbuildable
@@ -50,7 +50,7 @@ class CondaBuilder:
             if f"{version}.".startswith(f"{wanted}."):
                 return version
         major = [v for v in self.versions() if v.split(".")[0] == wanted.split(".")[0]]
-        near = major or difflib.get_close_matches(wanted, self.versions()) or self.versions()[-3:]
+        near = major or close_matches(wanted, self.versions()) or self.versions()[-3:]
         raise UsageError(f"conda-forge has no release {name!r}", hint=f"it has {', '.join(near)}")
 
     def identities(self, revisions: Sequence[str]) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Runtimes that exist already: kerl:NAME, asdf:VERSION, conda:VERSION, or a path."""
 
-import difflib
 import os
 import re
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from ...host.engine import Engine
 from ...host.errors import UsageError
 from ...host.git import Git
+from ...host.spelling import close_matches
 from ..cache.keys import cache_key
 from ..cache.store import installed_version
 from ..runtime import Request, Runtime
@@ -83,7 +83,7 @@ def _prefix(name: str) -> Path | None:
 
 def _pick(manager: str, wanted: str, known: dict[str, Path], where: Path) -> Path:
     if wanted not in known:
-        near = difflib.get_close_matches(wanted, known, cutoff=0)
+        near = close_matches(wanted, known, however_far=True)
         hint = f"it has {', '.join(near)}" if near else f"it has none in {where}"
         raise UsageError(f"{manager} has no installation {wanted!r}", hint=hint)
     return known[wanted]

@@ -3,8 +3,8 @@
 import click
 
 from ...host.errors import UsageError
+from ...host.spelling import closest
 from ..options.command import Options, command
-from ..options.values import nearest
 
 
 @command(
@@ -25,7 +25,7 @@ def workloads(options: Options) -> int:
         say("`otp-bisect workloads NAME` shows the parameters and metrics of one.")
         return 0
     if name not in known:
-        raise UsageError(f"no bundled workload is named {name!r}", f"try {nearest(name, known)}")
+        raise UsageError(f"no bundled workload is named {name!r}", f"try {closest(name, known)}")
     workload = known[name]
     say(workload.description)
     say("\nParameters (--param NAME=VALUE), with their defaults:", "bold")

@@ -10,9 +10,10 @@ import click
 from click.core import ParameterSource
 
 from ...host.errors import UsageError
+from ...host.spelling import closest
 from ...host.toml import read_toml
 from .option import Option, is_chosen, is_typed
-from .values import Location, at_home, nearest
+from .values import Location, at_home
 
 FILE_NAME = "otp-bisect.toml"
 
@@ -112,7 +113,7 @@ def _settings(
         if key not in keys:
             raise UsageError(
                 f"{path}: unknown key {prefix + written!r}; "
-                f"the nearest valid one is {nearest(key, [*keys, *more])!r}"
+                f"the nearest valid one is {closest(key, [*keys, *more])!r}"
                 if key not in more
                 else f"{path}: {written!r} must be a table, written [{written}]"
             )

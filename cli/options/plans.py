@@ -11,6 +11,7 @@ from ...bisect.measure.plan import Plan
 from ...builds.settings import DEFAULT_BASE_IMAGE, DEFAULT_REPOSITORY, BuildSettings
 from ...host.errors import UsageError
 from ...host.process import inherited_vm_flags
+from ...host.spelling import closest
 from ...probes.registry import NAMES
 from ...workloads.define.options import WorkloadOptions
 from ...workloads.metrics.sample import Direction
@@ -18,7 +19,7 @@ from .command import Options
 from .configuration import SOURCE_ONLY
 from .invocation import default_out, reproduction, shared_options
 from .option import is_chosen
-from .values import at_home, nearest, words
+from .values import at_home, words
 
 
 def plan_of(options: Options) -> Plan:
@@ -94,7 +95,7 @@ def chosen_probes(options: Options) -> tuple[str, ...] | None:
         if name not in NAMES:
             raise UsageError(
                 f"there is no probe named {name!r}; "
-                f"the nearest is {nearest(name, [*NAMES, 'all', 'none'])!r}",
+                f"the nearest is {closest(name, [*NAMES, 'all', 'none'])!r}",
                 hint=f"--probes takes all, none, or some of {', '.join(NAMES)}",
             )
     return names

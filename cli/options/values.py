@@ -1,9 +1,8 @@
 """Values of options as people type them. What could mean two things is refused."""
 
-import difflib
 import re
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -119,10 +118,6 @@ class Location(click.Path):
 
 def at_home(path: str) -> str:
     return f"{Path.home()}{path[1:]}" if path == "~" or path.startswith("~/") else path
-
-
-def nearest(word: str, valid: Iterable[str]) -> str:
-    return difflib.get_close_matches(word.lower(), list(valid), n=1, cutoff=0)[0]
 
 
 def _share(text: str, examples: str) -> tuple[float, bool]:

@@ -1,6 +1,5 @@
 """Read a workload TOML. Errors name the file, the key and the nearest valid one."""
 
-import difflib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -8,6 +7,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from ...host.errors import UsageError
+from ...host.spelling import unknown_name_hint
 from ...host.toml import read_toml
 from .definition import Definition, Section
 
@@ -26,12 +26,6 @@ def read_definition(path: Path) -> Definition:
         raise UsageError(": ".join(filter(None, [str(path), key, reason]))) from error
 
 
-def nearest(name: str, known: Sequence[str]) -> str:
-    if close := difflib.get_close_matches(name, known, n=1):
-        return f"did you mean {close[0]}?"
-    return f"choose from {', '.join(known)}" if known else "there are none"
-
-
 def _nearest_key(place: Sequence[str]) -> str:
     section: type[Section] = Definition
     for name in place[:-1]:
@@ -44,7 +38,7 @@ def _nearest_key(place: Sequence[str]) -> str:
         inner = _section_in(field.annotation)
         if inner and place[-1] in inner.model_fields:
             return f"{place[-1]} belongs under [{table}]"
-    return nearest(place[-1], list(section.model_fields))
+    return unknown_name_hint(place[-1], list(section.model_fields))
 
 
 def _section_in(annotation: Any) -> type[Section] | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...builds.runtime import ALWAYS
 from ...host.errors import UsageError
-from ..define.toml_file import nearest
+from ...host.spelling import unknown_name_hint
 
 # The modules that programs call, for each application that OTP 21 or a later one ships.
 _MODULES = {
@@ -93,7 +93,7 @@ def used_by(source: str) -> frozenset[str]:
 def check_names(names: Iterable[str]) -> None:
     for name in names:
         if name not in KNOWN:
-            hint = nearest(name, sorted(KNOWN))
+            hint = unknown_name_hint(name, sorted(KNOWN))
             raise UsageError(f"{name!r} is not an application of OTP", hint=hint)
 
 

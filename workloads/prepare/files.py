@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...host.errors import UsageError
+from ...host.spelling import did_you_mean
 from ..define import catalog
 from ..define.definition import Definition
 from ..define.options import WorkloadOptions
-from ..define.toml_file import nearest, read_definition
+from ..define.toml_file import read_definition
 from . import modules, projects
 from .recipe import Recipe
 from .snapshot import copy_folder
@@ -68,10 +69,10 @@ def _locate(name: str) -> Path:
     if path.exists():
         return path.resolve()
     beside = [str(Path(name).parent / each.name) for each in path.parent.glob("*")]
-    hint = nearest(name, [*bundled, *beside])
+    hint = did_you_mean(name, [*bundled, *beside])
     raise UsageError(
         f"there is no workload {name!r}",
-        hint=hint if hint.endswith("?") else f"give {_KINDS}; bundled are {', '.join(bundled)}",
+        hint=hint or f"give {_KINDS}; bundled are {', '.join(bundled)}",
     )
 
 
