@@ -38,6 +38,7 @@ def describe_machine() -> dict[str, str]:
         "processor": _processor(),
         "architecture": platform.machine(),
         "cores": str(cores()),
+        # Not format_size: this text is in the fingerprint, which small changes must not move.
         "memory": f"{psutil.virtual_memory().total / _GIB:.0f} GiB",
         "kernel": platform.release(),
         "C library": " ".join(platform.libc_ver()),

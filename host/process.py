@@ -20,6 +20,7 @@ import psutil
 from .errors import CommandFailed, EnvironmentFault, OutputFlood, TimedOut
 from .escapes import without_escapes
 from .owner import OWNER_VARIABLE, marked_processes, own_mark
+from .sizes import format_size
 
 Argv = Sequence[str | Path]
 
@@ -169,7 +170,7 @@ class Process:
         if self.log.stat().st_size > OUTPUT_LIMIT:
             self.stop()
             os.truncate(self.log, OUTPUT_LIMIT)
-            raise OutputFlood(f"the program wrote more than {OUTPUT_LIMIT >> 20} MB of output")
+            raise OutputFlood(f"the program wrote more than {format_size(OUTPUT_LIMIT)} of output")
         return status
 
     def wait(self, timeout: float | None = None) -> int:

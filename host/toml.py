@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import UsageError
+from .sizes import format_size
 
 SIZE_LIMIT = 1024 * 1024
 KEY_PARTS_LIMIT = 32  # tomllib's time grows with the square of their number.
@@ -31,7 +32,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         with path.open("rb") as file:
             content = file.read(SIZE_LIMIT + 1)
         if len(content) > SIZE_LIMIT:
-            raise UsageError(f"{path} is larger than the limit of {SIZE_LIMIT >> 20} MB")
+            raise UsageError(f"{path} is larger than the limit of {format_size(SIZE_LIMIT)}")
         text = content.decode("utf-8-sig")
         if _TOO_MANY_PARTS.search(_STRING_OR_COMMENT.sub("", text)):
             raise UsageError(f"{path} has a dotted key of more than {KEY_PARTS_LIMIT} parts")

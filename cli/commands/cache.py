@@ -2,6 +2,7 @@
 
 import click
 
+from ...host.sizes import format_size
 from ...reports.text.headlines import count
 from ..options import shared
 from ..options.command import Options, command
@@ -35,7 +36,6 @@ def cache(options: Options) -> int:
     uses. `path` prints where the cache is. OTP_BISECT_CACHE moves it, and OTP_BISECT_CACHE_LIMIT
     sets its limit.
     """
-    from rich.filesize import decimal
 
     from ...builds.cache import pruning
     from ...host.errors import UsageError
@@ -51,11 +51,11 @@ def cache(options: Options) -> int:
     limit = pruning.size_limit()
     if action != "show":
         size = 0 if action == "clear" else pruning.parse_size(keep, "--keep") if keep else limit
-        say(f"Freed {decimal(pruning.prune(size))}.")
+        say(f"Freed {format_size(pruning.prune(size))}.")
     areas = [area for area in pruning.usage() if area.entries]
-    total = decimal(sum(area.bytes for area in areas))
-    say(f"{cache_root()} holds {total}, of at most {decimal(limit)}.", "bold")
+    total = format_size(sum(area.bytes for area in areas))
+    say(f"{cache_root()} holds {total}, of at most {format_size(limit)}.", "bold")
     if areas:
-        rows = [(area.name, decimal(area.bytes), count(area.entries, "item")) for area in areas]
+        rows = [(area.name, format_size(area.bytes), count(area.entries, "item")) for area in areas]
         show_rows(rows, right=[1])
     return 0

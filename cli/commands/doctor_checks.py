@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Literal
 
 import psutil
-from rich.filesize import decimal
 
 from ...builds.settings import BuildSettings
 from ...builds.toolchain.images import probe_image
@@ -21,6 +20,7 @@ from ...host.folders import cache_root
 from ...host.git import OLDEST_GIT
 from ...host.machine import architecture, cores
 from ...host.process import run
+from ...host.sizes import format_size
 from ...probes.probe import Access
 from ...probes.registry import open_probes
 
@@ -70,7 +70,7 @@ def disk(cache: Path) -> Check:
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         return Check("disk", "missing", f"the cache cannot be written in {existing}", move)
     free = shutil.disk_usage(existing).free
-    detail = f"{decimal(free)} free for {cache}"
+    detail = f"{format_size(free)} free for {cache}"
     if free >= 10 * _GB:
         return Check("disk", "ok", detail)
     state: Literal["warning", "missing"] = "warning" if free >= 2 * _GB else "missing"
@@ -79,8 +79,8 @@ def disk(cache: Path) -> Check:
 
 def memory(available: int) -> Check:
     if available >= 2 * _GB:
-        return Check("memory", "ok", f"{decimal(available)} available")
-    detail = f"only {decimal(available)} available, and a build may need more"
+        return Check("memory", "ok", f"{format_size(available)} available")
+    detail = f"only {format_size(available)} available, and a build may need more"
     return Check("memory", "warning", detail, "stop other programs, and use --jobs 1")
 
 

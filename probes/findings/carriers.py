@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterator
 
+from ...host.sizes import format_size
 from ..readings import Finding
 from .contrast import MIB, Contrast, Lead
-from .numbers import amount, from_to, line, per_work, size
+from .numbers import amount, from_to, line, per_work
 
 # The S of erl's +M<S> flags, for the allocators that can be tuned.
 _LETTERS = {
@@ -40,7 +41,8 @@ def single_block_carriers(contrast: Contrast) -> Iterator[Lead]:
         finding = Finding(
             id="single-block-carriers",
             summary=(
-                f"{blocks} of about {size(block)} pass {allocator}'s single-block threshold, so "
+                f"{blocks} of about {format_size(block)} pass {allocator}'s single-block "
+                "threshold, so "
                 f"each gets a carrier of its own: carriers created rose {from_to(created)} a run."
             ),
             numbers=[

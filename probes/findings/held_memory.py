@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from ...host.sizes import format_size
 from ..readings import Finding
 from .changes import CounterMove, ProbedRun
 from .contrast import MIB, Contrast, Harm, Lead, rows
-from .numbers import amount, from_to, line, size
+from .numbers import amount, from_to, line
 
 _MEMORY: tuple[Harm, ...] = ("memory",)
 _LEAST = 4 * MIB
@@ -84,8 +85,8 @@ def idle_process_garbage(contrast: Contrast) -> Iterator[Lead]:
             *line("left after a whole-node GC", contrast.get("beam-deep.processes.live")),
             *(
                 [
-                    f"{holder}, each: {size(holder.memory / holder.processes)} before it, "
-                    f"{size(holder.live / holder.processes)} after"
+                    f"{holder}, each: {format_size(holder.memory / holder.processes)} before it, "
+                    f"{format_size(holder.live / holder.processes)} after"
                 ]
                 if holder
                 else []
@@ -115,9 +116,9 @@ def per_process_growth(contrast: Contrast) -> Iterator[Lead]:
     if holder:
         was = before.get(holder.name)
         summary = (
-            f"Live data grew in {holder}: {size(holder.live / holder.processes)}"
+            f"Live data grew in {holder}: {format_size(holder.live / holder.processes)}"
             f"{' each' if holder.processes > 1 else ''} after a GC"
-            f"{f', against {size(was.live / was.processes)}' if was else ''}."
+            f"{f', against {format_size(was.live / was.processes)}' if was else ''}."
         )
     finding = Finding(
         id="per-process-growth",

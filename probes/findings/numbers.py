@@ -1,22 +1,16 @@
 """Numbers as findings write them."""
 
+from ...host.sizes import format_size
 from .changes import CounterMove
 
 
 def amount(value: float, unit: str = "") -> str:
     if unit == "bytes":
-        return size(value)
+        return format_size(value)
     if unit == "%":
         return f"{value:.0f}%" if abs(value) >= 10 else f"{value:.1f}%"
     number = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
     return f"{number} {unit}" if unit == "s" else number
-
-
-def size(count: float) -> str:
-    for unit, scale in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
-        if abs(count) >= scale:
-            return f"{amount(count / scale)} {unit}"
-    return f"{count:.0f} B"
 
 
 def from_to(change: CounterMove) -> str:

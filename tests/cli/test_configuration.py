@@ -118,7 +118,7 @@ def test_the_reproducing_command_needs_no_file(plan_for):
         ('patch = "gone.patch"', "'gone.patch' does not exist"),
         ('min-change = "1%"\nmin_change = "2%"', "'min-change' is given twice"),
         ("jobs = 1".encode("utf-16"), "is not UTF-8"),
-        pytest.param("#" * (SIZE_LIMIT + 1), "larger than the limit of 1 MB", id="large"),
+        pytest.param("#" * (SIZE_LIMIT + 1), "larger than the limit of 1 MiB", id="large"),
     ],
 )
 def test_an_error_names_the_file_and_the_cause(otp_bisect, text, message):

@@ -65,10 +65,10 @@ def test_cache_shows_and_prunes(otp_bisect, empty_cache):
         (empty_cache / "layers" / name).mkdir(parents=True)
         (empty_cache / "layers" / name / "data").write_bytes(b"x" * 2000)
         use_lock(empty_cache / "layers" / name).touch()
-    assert re.search(r"layers +4.0 kB +2 items", otp_bisect("cache").out)
-    assert "Freed 0 bytes" in otp_bisect("cache", "prune").out
-    assert "Freed 2.0 kB" in otp_bisect("cache", "prune", "--keep", "3kB").out
-    assert "holds 0 bytes" in otp_bisect("cache", "clear").out
+    assert re.search(r"layers +3.91 KiB +2 items", otp_bisect("cache").out)
+    assert "Freed 0 B." in otp_bisect("cache", "prune").out
+    assert "Freed 1.95 KiB" in otp_bisect("cache", "prune", "--keep", "3kB").out
+    assert "holds 0 B," in otp_bisect("cache", "clear").out
     assert otp_bisect("cache", "path").out == f"{empty_cache}\n"
 
 

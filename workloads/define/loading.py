@@ -11,6 +11,7 @@ from ...builds.runtime import ALWAYS, Needs
 from ...host.engine import Mount
 from ...host.errors import UsageError
 from ...host.folders import scratch
+from ...host.sizes import format_size
 from ...probes.registry import probe_of
 from ..metrics.patterns import COMPILE_TIME
 from ..metrics.scoring import Scoring
@@ -191,7 +192,7 @@ def _copy_of_input(path: Path | None, folder: Path) -> Path | None:
             while piece := given.read(1 << 20):  # It may be a pipe, which has no size.
                 copy.write(piece)
                 if copy.tell() > MOST_BYTES:
-                    raise UsageError(f"--stdin {path} is larger than {MOST_BYTES >> 30} GB")
+                    raise UsageError(f"--stdin {path} is larger than {format_size(MOST_BYTES)}")
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise UsageError(f"cannot read --stdin {path}: {error.strerror}") from error
     return folder / "input"

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...host.errors import UsageError
+from ...host.sizes import format_size
 from ..run.call import OWN_FOLDER
 from ..run.stage import PROGRAMS
 from .recipe import CALL, ERL, Recipe
@@ -98,7 +99,7 @@ def without_strictness(source: bytes) -> bytes:
 
 def _clean_source(path: Path) -> bytes:
     if path.stat().st_size > LARGEST_SOURCE:
-        raise UsageError(f"{path} is larger than {LARGEST_SOURCE >> 20} MB")
+        raise UsageError(f"{path} is larger than {format_size(LARGEST_SOURCE)}")
     source = path.read_bytes()
     if b"\0" in source:
         raise UsageError(f"{path} is not UTF-8 text", hint="save it as UTF-8")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...host.errors import UsageError
 from ...host.folders import cache_root
+from ...host.sizes import format_size
 
 MOST_FILES = 200_000
 MOST_BYTES = 2 << 30
@@ -115,7 +116,8 @@ def _within_limits(root: Path, paths: Iterator[Path]) -> list[Path]:
         size += path.stat().st_size if path.is_file() else 0
         if len(listed) > MOST_FILES or size > MOST_BYTES:
             raise UsageError(
-                f"{root} is too large to copy: over {MOST_FILES:,} files or {MOST_BYTES >> 30} GB",
+                f"{root} is too large to copy: over {MOST_FILES:,} files "
+                f"or {format_size(MOST_BYTES)}",
                 hint="narrow it with `source` or `exclude` in a workload TOML, and mount big data",
             )
     return listed

@@ -41,7 +41,7 @@ def loaded(**options):
         ('time_limit = "soon"\n' + SERVICE, "time_limit: 'soon' is not a duration", ""),
         ('[service]\nstart = "erl"', "either [service] and [load], or `command`", ""),
         ("command = ", "not valid TOML", "straight quotes"),
-        pytest.param("#" * (2 << 20), "larger than the limit of 1 MB", "", id="huge"),
+        pytest.param("#" * (2 << 20), "larger than the limit of 1 MiB", "", id="huge"),
     ],
 )
 def test_errors_name_the_file_and_the_key(here, text, message, hint):

@@ -75,7 +75,7 @@ def test_parameters_stay_text(bare, tmp_path):
         ("""echo '{"rate": 1}'; kill -SEGV $$""", "ended by SIGSEGV", ""),
         ("""echo '{"rate": NaN}'""", "not a finite number", "NaN"),
         ("no-such-program", "status 127", "not found"),
-        ("yes", "more than 64 MB", ""),
+        ("yes", "more than 64 MiB", ""),
     ],
 )
 def test_a_bad_command_gives_no_sample(bare, command, message, output):
