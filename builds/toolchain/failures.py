@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 from ...host.errors import EnvironmentFault, Failure
+from ...host.escapes import without_escapes
 from ...host.process import last_lines
 from ..runtime import Unbuildable
 
@@ -29,7 +30,7 @@ _KILLED = (-9, 137, -15, 143)
 
 
 def build_failure(what: str, status: int, log: Path) -> Failure:
-    text = log.read_text(encoding="utf-8", errors="replace")
+    text = without_escapes(log.read_text(encoding="utf-8", errors="replace"))
     hint = f"the whole log is {log}"
     for cause, pattern in _FAULTS.items():
         if found := re.search(pattern, text[-100_000:], re.MULTILINE):

@@ -2,7 +2,8 @@ import sys
 
 import pytest
 
-from otp_bisect.builds.toolchain.failures import telling_lines
+from otp_bisect.builds.toolchain.failures import build_failure, telling_lines
+from otp_bisect.host.errors import EnvironmentFault
 from otp_bisect.host.process import run
 
 LOG = """\
@@ -22,6 +23,18 @@ def test_the_errors_are_shown_without_banners_or_warnings():
 def test_a_script_that_may_not_run_is_shown_with_the_error_that_follows():
     lines = ["./configure: 1: eval: ./configure: Permission denied", "ERROR: configure failed!"]
     assert telling_lines("\n".join(["=== Running configure ===", *lines])).splitlines() == lines
+
+
+def test_a_coloured_error_is_found(tmp_path):
+    log = tmp_path / "log"
+    log.write_text("a.c:1:1: \x1b[01;31m\x1b[Kerror: \x1b[m\x1b[Kno such type\n" + "more\n" * 20)
+    assert build_failure("it", 2, log).output == "a.c:1:1: error: no such type"
+
+
+def test_a_coloured_fault_of_the_machine_is_not_the_commits(tmp_path):
+    log = tmp_path / "log"
+    log.write_text("\x1b[31mKilled\x1b[0m\n")
+    assert isinstance(build_failure("it", 2, log), EnvironmentFault)
 
 
 @pytest.mark.real
