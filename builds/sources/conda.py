@@ -3,9 +3,9 @@
 import asyncio
 import os
 import re
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -62,7 +62,7 @@ class CondaBuilder:
     def build(self, request: Request) -> Runtime:
         if request.patches or request.revert or self._settings.patches:
             raise UsageError("a prebuilt release cannot be patched", hint="build it from source")
-        runtime = install_package("erlang", request.revision)
+        runtime = install_package("erlang", request.revision, self._settings.deadline)
         return replace(runtime, image=self._image, notes=(*runtime.notes, TOOLCHAIN_NOTE))
 
     def default_jobs(self) -> int:
@@ -90,10 +90,10 @@ class CondaBuilder:
             versions = {record.version for records in found for record in records}
             return [str(version) for version in sorted(versions)]
 
-        return _complete(query(), "list conda-forge's releases")
+        return _complete(query, "list conda-forge's releases", self._settings.deadline)
 
 
-def install_package(name: str, version: str) -> Runtime:
+def install_package(name: str, version: str, deadline: float | None = None) -> Runtime:
     """A conda-forge package with its dependencies, in a prefix of the runtime cache."""
     key = cache_key("conda", name, version)
 
@@ -107,13 +107,15 @@ def install_package(name: str, version: str) -> Runtime:
         await rattler.install(records, prefix, cache_dir=_downloads(), show_progress=False)
 
     def make(prefix: Path, _log: Path) -> Runtime:
-        _complete(install(prefix), f"install {name} {version}")
+        _complete(partial(install, prefix), f"install {name} {version}", deadline)
         return Runtime(key, prefix, "prebuilt", version)
 
-    return store.obtain(key, make)
+    return store.obtain(key, make, deadline=deadline)
 
 
-def install_alone(name: str, version: str, written_prefix: str) -> Runtime:
+def install_alone(
+    name: str, version: str, written_prefix: str, deadline: float | None = None
+) -> Runtime:
     """A package without its dependencies. Its scripts name `written_prefix` as their home."""
     key = cache_key("conda", name, version, written_prefix)
 
@@ -131,10 +133,10 @@ def install_alone(name: str, version: str, written_prefix: str) -> Runtime:
         )
 
     def make(prefix: Path, _log: Path) -> Runtime:
-        _complete(install(prefix), f"install {name} {version}")
+        _complete(partial(install, prefix), f"install {name} {version}", deadline)
         return Runtime(key, prefix, "prebuilt", version)
 
-    return store.obtain(key, make)
+    return store.obtain(key, make, deadline=deadline)
 
 
 def _downloads() -> Path:
@@ -145,15 +147,17 @@ def _gateway() -> rattler.Gateway:
     return rattler.Gateway(cache_dir=_downloads() / "index")
 
 
-def _complete(work: Coroutine[Any, Any, T], purpose: str) -> T:
+def _complete(
+    work: Callable[[], Coroutine[Any, Any, T]], purpose: str, deadline: float | None
+) -> T:
     async def interruptibly() -> T:
-        task = asyncio.ensure_future(work)
+        task = asyncio.ensure_future(work())
         while not task.done():
             raise_if_interrupted()
             await asyncio.wait([task], timeout=0.1)
         return task.result()
 
-    with locks.lock(pruning.use_lock(_downloads()), shared=True):
+    with locks.lock(pruning.use_lock(_downloads()), shared=True, deadline=deadline):
         os.utime(_downloads())
         try:
             return asyncio.run(interruptibly())

@@ -60,7 +60,7 @@ class SourceBuilder(GitBuilder):
         if wants_crypto and self.toolchain.brings_openssl:
             from .conda import install_package
 
-            self._openssl = install_package("openssl", OPENSSL).prefix
+            self._openssl = install_package("openssl", OPENSSL, self.settings.deadline).prefix
         version = autoconf.wanted_version(self.source.drafts, request.revision)
         if version and version not in self.toolchain.autoconf_versions:
             self._autoconf_packages[version] = autoconf.install(version)

@@ -64,10 +64,10 @@ def _built(engine: ContainerEngine, settings: BuildSettings, target: str) -> str
     base = _given(engine, settings.base_image)
     recipe = _DOCKERFILE.read_text("utf-8").partition(_STAGE_END)[0]
     image = f"otp-bisect-{target}:{cache_key(recipe, engine.image_id(base))[:12]}"
-    with locks.lock(cache_folder("locks") / f"image-{target}"):
+    with locks.lock(cache_folder("locks") / f"image-{target}", deadline=settings.deadline):
         if engine.image_id(image):
             return image
-        with scratch("image") as context, locks.machine(alone=False):
+        with scratch("image") as context, locks.machine(alone=False, deadline=settings.deadline):
             (context / "Dockerfile").write_text(recipe, encoding="utf-8")
             log = cache_folder("logs") / f"image-{target}.log"
             options = [f"--target={target}", f"--tag={image}", f"--build-arg=BASE_IMAGE={base}"]
