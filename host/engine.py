@@ -156,10 +156,10 @@ class _Container(Process):
             self._ended = True
 
 
-def open_engine(choice: str = "auto") -> Engine:
-    if choice in CONTAINER_ENGINES:
-        return ContainerEngine(choice)
-    if choice == "auto":
+def open_engine(requested: str = "auto") -> Engine:
+    if requested in CONTAINER_ENGINES:
+        return ContainerEngine(requested)
+    if requested == "auto":
         for name in filter(shutil.which, CONTAINER_ENGINES):
             with suppress(Failure):
                 engine = ContainerEngine(name)

@@ -24,17 +24,18 @@ from .prepare.recipe import Recipe
 from .prepare.snapshot import duplicate
 from .run.call import OWN_FOLDER
 from .run.command import CommandRunner
+from .run.environment import RunEnvironment, shell
 from .run.interleaving import Seat
 from .run.ports import free_ports
 from .run.runner import Runner
-from .run.setup_teardown import Fixture
-from .run.stage import Stage, shell, wait_for_end
+from .run.setup_teardown import SetupTeardown
+from .run.waiting import wait_for_end
 
 BUILD_TIME_LIMIT = 3600.0
 
 
 @dataclass(frozen=True)
-class Setting:
+class WorkloadSpec:
     """All that was decided about a workload before any runtime is known."""
 
     definition: Definition
@@ -57,25 +58,25 @@ class Workload:
     """Use it in a `with`, which runs its tear-down."""
 
     def __init__(
-        self, setting: Setting, runner: Runner, scoring: Scoring, cleanup: ExitStack
+        self, spec: WorkloadSpec, runner: Runner, scoring: Scoring, cleanup: ExitStack
     ) -> None:
-        self.definition = definition = setting.definition
+        self.definition = definition = spec.definition
         self.name = definition.name
-        self.needs = setting.needs
-        self.fingerprint = setting.fingerprint
-        self.reads_unseen_files = setting.reads_unseen_files
+        self.needs = spec.needs
+        self.fingerprint = spec.fingerprint
+        self.reads_unseen_files = spec.reads_unseen_files
         self.default_metric = scoring.default_metric
         self.work_unit = definition.work.unit
         self.time_limit = definition.time_limit
         self.has_own_time_limit = "time_limit" in definition.model_fields_set
         self.parameters = definition.parameters
         self.probes_disturb = runner.probes_disturb
-        self.at_once = setting.at_once
-        self._setting = setting
+        self.at_once = spec.at_once
+        self._spec = spec
         self._runner = runner
         self._scoring = scoring
         self._cleanup = cleanup
-        self._fixture = Fixture(definition, setting.source)
+        self._setup = SetupTeardown(definition, spec.source)
         self._first: Runtime | None = None
         self._lock = threading.Lock()
 
@@ -87,65 +88,69 @@ class Workload:
 
     def close(self) -> None:
         with self._cleanup:
-            self._fixture.tear_down()
+            self._setup.tear_down()
 
     def describe(self) -> dict[str, str]:
-        return dict(self._setting.description)
+        return dict(self._spec.description)
 
     def metric(self, name: str, unit: str = "") -> Metric:
         return self._scoring.metric(name, unit)
 
     def check_versions(self, versions: Sequence[str]) -> None:
         """Raise UsageError if its rebar3 or Elixir cannot run on one of these versions of OTP."""
-        for tool in self._setting.recipe.tools:
+        for tool in self._spec.recipe.tools:
             # Compiled once, the beams no longer need rebar3. They always need Elixir.
-            only_builds = self._setting.compile_once and tool.name == "rebar3"
+            only_builds = self._spec.compile_once and tool.name == "rebar3"
             tool.check(versions[:1] if only_builds else versions)
 
     def check_parameters(self, parameters: Mapping[str, str]) -> None:
-        check_parameters(parameters, self._setting.definition)
+        check_parameters(parameters, self._spec.definition)
 
     def prepare(
         self, runtime: Runtime, engine: Engine, compile_with: Runtime | None = None
     ) -> "Prepared":
         """Compile it, unless the cache has it. Raises WorkloadFailed."""
-        if self._setting.needs_erl and not (runtime.bin / "erl").exists():
+        if self._spec.needs_erl and not (runtime.bin / "erl").exists():
             raise WrongRuntime(
                 f"the workload needs bin/erl, and {runtime.prefix} has none",
                 hint='a build command has to install OTP into "$OTP_PREFIX"',
             )
         with self._lock:
             self._first = self._first or runtime
-        compiler = compile_with or (self._first if self._setting.compile_once else runtime)
+        compiler = compile_with or (self._first if self._spec.compile_once else runtime)
         return Prepared(self, runtime, engine, self._compile(compiler, engine))
 
     def _compile(self, runtime: Runtime, engine: Engine) -> Path | None:
-        source, command = self._setting.source, self._setting.recipe.build
+        source, command = self._spec.source, self._spec.recipe.build
         if source is None or command is None:
             return source
 
         def build(copy: Path) -> None:
             with scratch("compile") as folder:
-                stage = replace(self._stage(runtime, engine, folder, copy), network="none")
-                with stage.start_vm(shell(command)) as process:
+                environment = replace(
+                    self._environment(runtime, engine, folder, copy), network="none"
+                )
+                with environment.start_vm(shell(command)) as process:
                     wait_for_end(process, "the workload's build", BUILD_TIME_LIMIT)
 
         image = self._image(runtime) if engine.isolated else None
-        key = cache_key(self._setting.source_key, runtime.key, runtime.prefix, image)
+        key = cache_key(self._spec.source_key, runtime.key, runtime.prefix, image)
         private = compiled.may_hold_secrets(source, self.definition)
         return compiled.obtain(key, source, build, self._cleanup, private=private)
 
     def _image(self, runtime: Runtime) -> str | None:
-        return self._setting.definition.container.image or runtime.image
+        return self._spec.definition.container.image or runtime.image
 
-    def _stage(self, runtime: Runtime, engine: Engine, folder: Path, copy: Path | None) -> Stage:
-        definition, recipe = self._setting.definition, self._setting.recipe
+    def _environment(
+        self, runtime: Runtime, engine: Engine, folder: Path, copy: Path | None
+    ) -> RunEnvironment:
+        definition, recipe = self._spec.definition, self._spec.recipe
         cwd = copy / recipe.folder if copy else Path.cwd()
         vm_env = {**recipe.env, **{name: str(cwd / path) for name, path in recipe.paths.items()}}
         if recipe.libraries:
             vm_env["ERL_LIBS"] = ":".join(str(cwd / path) for path in recipe.libraries)
         tool_bins = (tool.bin or cwd / OWN_FOLDER / "bin" for tool in recipe.tools)
-        return Stage(
+        return RunEnvironment(
             runtime,
             engine,
             self._image(runtime),
@@ -156,7 +161,7 @@ class Workload:
             vm_env={"ERL_CRASH_DUMP_SECONDS": "0", **vm_env, **definition.container.env},
             path=tuple(tool_bins),
             mounts=(
-                *self._setting.mounts,
+                *self._spec.mounts,
                 *(Mount(tool.path) for tool in recipe.tools if tool.bin),
                 *([Mount(copy, writable=True)] if copy else []),  # Headers may lie above `cwd`.
             ),
@@ -192,56 +197,60 @@ class Prepared:
         if probes and not workload._runner.is_settled():
             self.run(vm_flags=vm_flags, env=env, parameters=parameters)
         with workload._lock:
-            workload._fixture.set_up()
+            workload._setup.set_up()
         with scratch("run") as folder, ExitStack() as cleanup:
-            stage = self._stage(folder, vm_flags, env or {}, parameters or {})
-            stage = replace(stage, seat=seat or Seat(), time_limit=time_limit or stage.time_limit)
-            if reset := workload._setting.definition.reset:
-                with stage.start_beside("reset", shell(reset)) as process:
-                    wait_for_end(process, "the reset command", stage.time_limit)
+            environment = self._environment(folder, vm_flags, env or {}, parameters or {})
+            environment = replace(
+                environment, seat=seat or Seat(), time_limit=time_limit or environment.time_limit
+            )
+            if reset := workload._spec.definition.reset:
+                with environment.start_auxiliary("reset", shell(reset)) as process:
+                    wait_for_end(process, "the reset command", environment.time_limit)
             session = None
             if probes:
-                stage = replace(stage, probe_names=tuple(probe.name for probe in probes))
+                environment = replace(
+                    environment, probe_names=tuple(probe.name for probe in probes)
+                )
                 is_contained = self._engine.isolated and not workload._runner.on_host
-                image = stage.image if is_contained else None
-                watched = stage.subfolder("probes")
+                image = environment.image if is_contained else None
+                watched = environment.subfolder("probes")
                 halts = isinstance(workload._runner, CommandRunner)
                 target = ProbeTarget(watched, self._runtime.prefix, image, syscall, halts=halts)
                 session = cleanup.enter_context(Session(probes, target))
-            return workload._scoring.sample(workload._runner.run(stage, session))
+            return workload._scoring.sample(workload._runner.run(environment, session))
 
-    def _stage(
+    def _environment(
         self,
         folder: Path,
         vm_flags: Sequence[str],
         env: Mapping[str, str],
         parameters: Mapping[str, str],
-    ) -> Stage:
-        setting = self._workload._setting
+    ) -> RunEnvironment:
+        spec = self._workload._spec
         copy = None
         if self._built:
             # What one run writes must reach neither the next run nor the cache.
             duplicate(self._built, copy := folder / "copy")
-        stage = self._workload._stage(self._runtime, self._engine, folder, copy)
+        environment = self._workload._environment(self._runtime, self._engine, folder, copy)
         port, epmd_port = free_ports(2)
-        chosen = {**setting.definition.parameters, **parameters}
+        chosen = {**spec.definition.parameters, **parameters}
         offered = {
             "OTP_BISECT_PORT": str(port),
             "OTP_BISECT_PYTHON": sys.executable,
-            "OTP_BISECT_RUN": str(stage.subfolder("shared")),
+            "OTP_BISECT_RUN": str(environment.subfolder("shared")),
             **{f"PARAM_{name.upper()}": value for name, value in chosen.items()},
         }
-        if setting.definition.service:
+        if spec.definition.service:
             # With an epmd of its own, `stop` cannot reach a node of the same name that the
             # user has running.
             offered["ERL_EPMD_PORT"] = str(epmd_port)
         return replace(
-            stage,
-            env={**offered, **stage.env},
-            vm_env={**setting.erl_flags, **stage.vm_env, **env},
-            vm_flags=(*setting.recipe.vm_flags, *setting.definition.vm_flags, *vm_flags),
-            mounts=(*stage.mounts, *([Mount(self._built)] if self._built else [])),
-            stdin=setting.stdin,
+            environment,
+            env={**offered, **environment.env},
+            vm_env={**spec.erl_flags, **environment.vm_env, **env},
+            vm_flags=(*spec.recipe.vm_flags, *spec.definition.vm_flags, *vm_flags),
+            mounts=(*environment.mounts, *([Mount(self._built)] if self._built else [])),
+            stdin=spec.stdin,
         )
 
 

@@ -93,18 +93,20 @@ def git() -> Check:
     return Check("git", "ok", _dotted(version))
 
 
-def choose_engine(choice: str) -> tuple[Engine, list[Check]]:
+def choose_engine(requested: str) -> tuple[Engine, list[Check]]:
     try:
-        engine = open_engine(choice)
+        engine = open_engine(requested)
     except Failure as failure:
-        return Engine(), [Check("engine", "missing", failure.message, _engine_fix(choice, failure))]
-    if choice == "auto":
+        return Engine(), [
+            Check("engine", "missing", failure.message, _engine_fix(requested, failure))
+        ]
+    if requested == "auto":
         earlier = takewhile(lambda name: name != engine.name, CONTAINER_ENGINES)
         examined = list(filter(shutil.which, earlier))
     else:
-        examined = [choice] if engine.isolated else []
+        examined = [requested] if engine.isolated else []
     obstacles = list(filter(None, map(_obstacle, examined)))
-    if engine.isolated or choice == "native":
+    if engine.isolated or requested == "native":
         return engine, [*obstacles, Check("engine", "ok", engine.name)]
     detail = "neither Docker nor Podman can be used, so builds use this host's compilers"
     fix = "" if obstacles else _engine_fix("docker")

@@ -51,9 +51,9 @@ def run(options: Options) -> int:
     """
     good, bad = _ends(click.get_current_context())
     from ...bisect.experiments.hunt.hunt import hunt
-    from .run_experiment import conduct
+    from .run_experiment import run_experiment
 
-    return conduct(options, lambda plan, progress: hunt(plan, good, bad, progress))
+    return run_experiment(options, lambda plan, progress: hunt(plan, good, bad, progress))
 
 
 def _ends(ctx: click.Context) -> tuple[str, str]:
@@ -97,9 +97,9 @@ def compare(options: Options) -> int:
 
     variants = parse_sides(options["sides"])
     from ...bisect.experiments.compare import compare as experiment
-    from .run_experiment import conduct
+    from .run_experiment import run_experiment
 
-    return conduct(options, lambda plan, progress: experiment(plan, variants, progress))
+    return run_experiment(options, lambda plan, progress: experiment(plan, variants, progress))
 
 
 @command(
@@ -124,10 +124,12 @@ def sweep(options: Options) -> int:
     Draws the curve, marks each step up or down, and prints the `run` command for each drop.
     """
     from ...bisect.experiments.sweep import sweep as experiment
-    from .run_experiment import conduct
+    from .run_experiment import run_experiment
 
     first, last, every = options["first"], options["last"], options["every"]
-    return conduct(options, lambda plan, progress: experiment(plan, first, last, every, progress))
+    return run_experiment(
+        options, lambda plan, progress: experiment(plan, first, last, every, progress)
+    )
 
 
 _nightly = partial(Option, section="Nightly")
@@ -171,9 +173,9 @@ def nightly(options: Options) -> int:
     """
     from ...bisect.experiments.nightly.nightly import NightlyOptions
     from ...bisect.experiments.nightly.nightly import nightly as experiment
-    from .run_experiment import conduct
+    from .run_experiment import run_experiment
 
     watch = NightlyOptions(
         options["ref"], options["state"].absolute(), options["baseline"], options["accept"]
     )
-    return conduct(options, lambda plan, progress: experiment(plan, watch, progress))
+    return run_experiment(options, lambda plan, progress: experiment(plan, watch, progress))

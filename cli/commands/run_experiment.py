@@ -22,7 +22,7 @@ INCONCLUSIVE = 3
 _ANSWER = ("result.json", "summary.md", "junit.xml", "samples.csv", "report.html", "trend.html")
 
 
-def conduct(options: Options, experiment: Callable[[Plan, Progress], Result]) -> int:
+def run_experiment(options: Options, experiment: Callable[[Plan, Progress], Result]) -> int:
     plan = plan_of(options)
     state = options.get("state")
     noun = "release" if plan.prebuilt else "commit"

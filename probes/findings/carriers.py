@@ -42,8 +42,8 @@ def single_block_carriers(contrast: Contrast) -> Iterator[Lead]:
             id="single-block-carriers",
             summary=(
                 f"{blocks} of about {format_size(block)} pass {allocator}'s single-block "
-                "threshold, so "
-                f"each gets a carrier of its own: carriers created rose {from_to(created)} a run."
+                "threshold, so each gets a carrier of its own: "
+                f"carriers created rose {from_to(created)} a run."
             ),
             numbers=[
                 *line("carriers created a run", created),

@@ -12,7 +12,7 @@ def plan_for(otp_bisect, monkeypatch):  # noqa: F811
         plans = []
         monkeypatch.setattr(
             run_experiment,
-            "conduct",
+            "run_experiment",
             lambda options, _: plans.append(run_experiment.plan_of(options)) or 0,
         )
         ran = otp_bisect(*arguments)

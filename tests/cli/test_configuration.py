@@ -73,8 +73,11 @@ def test_paths_are_relative_to_the_file(plan_for):
 def test_a_typed_workload_sets_aside_all_that_the_file_says_of_its_own(plan_for):
     write('workload = "slow.erl"\ncall = "slow:go"\nmetric = "laps"\njobs = 3')
     plan = plan_for("run", "21", "22", "--command", "true")
-    choice = plan.workload
-    assert (choice.command, choice.workload, choice.call, choice.metric) == ("true", *[None] * 3)
+    options = plan.workload
+    assert (options.command, options.workload, options.call, options.metric) == (
+        "true",
+        *[None] * 3,
+    )
     assert plan.jobs == 3
     assert plan_for("run", "21", "22", "--workload", "./slow.erl").workload.call == "slow:go"
 

@@ -103,7 +103,7 @@ class Load(Section):
     image: str | None = None
     cpus: Cpus | None = None
     interleave: Annotated[int, BeforeValidator(_no_switch), Field(ge=1, le=16)] = 1
-    """How many runs may be up at once. Above 1, the command must work in turns: see load_turns.py."""
+    """How many runs may be up at once. Above 1, the command must take turns: run/load_turns.py."""
 
 
 class MetricDefinition(Section):

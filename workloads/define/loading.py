@@ -16,14 +16,14 @@ from ...probes.registry import probe_of
 from ..metrics.patterns import COMPILE_TIME
 from ..metrics.scoring import Scoring
 from ..prepare import applications, modules, projects
-from ..prepare.files import Gathered, gather
+from ..prepare.files import WorkloadFiles, copy_workload
 from ..prepare.recipe import Recipe
 from ..prepare.snapshot import MOST_BYTES, digest, file_digest
 from ..run.call import CallRunner, Mode
 from ..run.command import CommandRunner
 from ..run.runner import Runner
 from ..run.service import ServiceRunner
-from ..workload import Setting, Workload, check_parameters
+from ..workload import Workload, WorkloadSpec, check_parameters
 from .definition import Definition, Work
 from .options import WorkloadOptions
 from .suggestions import entry_points
@@ -31,17 +31,17 @@ from .suggestions import entry_points
 _CALL = re.compile(r"(?:'([^' ]+)'|:?([\w@.]+))[:.]'?([\w@?!]+)'?(?:/[01]|\(\))?")
 
 
-def load_workload(choice: WorkloadOptions) -> Workload:
-    _check_options(choice)
+def load_workload(options: WorkloadOptions) -> Workload:
+    _check_options(options)
     with ExitStack() as cleanup:
         folder = cleanup.enter_context(scratch("workload"))
-        found = gather(choice, folder / "source")
-        definition = _with_options(found.definition, choice)
+        found = copy_workload(options, folder / "source")
+        definition = _with_options(found.definition, options)
         used = applications.used_in(found.copy) if found.copy else frozenset()
-        runner, recipe = _runner(choice, found, definition)
+        runner, recipe = _runner(options, found, definition)
         if isinstance(runner, CallRunner):
             definition = definition.model_copy(update={"work": Work(unit="call")})
-        stdin = _copy_of_input(choice.stdin, folder)
+        stdin = _copy_of_input(options.stdin, folder)
         source_key = cache_key(
             found.copy and digest(found.copy),
             recipe.build,
@@ -50,105 +50,107 @@ def load_workload(choice: WorkloadOptions) -> Workload:
             definition.container.model_dump(),
             mounts := _mounts(definition, found.origin),
         )
-        needs = _needs(choice, definition, recipe, used, is_opaque=found.is_opaque(choice))
-        at_once = _at_once(choice, runner)
-        setting = Setting(
+        needs = _needs(options, definition, recipe, used, is_opaque=found.is_opaque(options))
+        at_once = _at_once(options, runner)
+        spec = WorkloadSpec(
             definition,
             recipe,
             found.copy,
             mounts,
             stdin,
-            compile_once=choice.compile_once,
+            compile_once=options.compile_once,
             at_once=at_once,
             needs=needs,
             needs_erl=isinstance(runner, CallRunner) or bool(recipe.tools),
-            erl_flags=choice.erl_flags,
-            reads_unseen_files=choice.command is not None or bool(mounts),
+            erl_flags=options.erl_flags,
+            reads_unseen_files=options.command is not None or bool(mounts),
             source_key=source_key,
-            fingerprint=_fingerprint(choice, definition, source_key, stdin, at_once),
-            description=_description(choice, definition, recipe, runner, needs, at_once),
+            fingerprint=_fingerprint(options, definition, source_key, stdin, at_once),
+            description=_description(options, definition, recipe, runner, needs, at_once),
         )
-        return Workload(setting, runner, Scoring(definition, choice), cleanup.pop_all())
+        return Workload(spec, runner, Scoring(definition, options), cleanup.pop_all())
 
 
-def _check_options(choice: WorkloadOptions) -> None:
-    ways = {"--command": choice.command, "--eval": choice.eval, "--call": choice.call}
+def _check_options(options: WorkloadOptions) -> None:
+    ways = {"--command": options.command, "--eval": options.eval, "--call": options.call}
     given = {option: text for option, text in ways.items() if text is not None}
     if len(given) > 1:
         raise UsageError(f"{' and '.join(given)} each say what to run", hint="give one of them")
     for option, text in given.items():
         if not text.strip():
             raise UsageError(f"{option} is empty")
-    if choice.compile_once and choice.metric == COMPILE_TIME:
+    if options.compile_once and options.metric == COMPILE_TIME:
         raise UsageError("--compile-once leaves no compile time to compare", hint="drop it")
     try:
-        re.compile(choice.pattern or "")
+        re.compile(options.pattern or "")
     except re.error as error:
         raise UsageError(f"--pattern is not a regular expression: {error}") from error
 
 
-def _with_options(definition: Definition, choice: WorkloadOptions) -> Definition:
-    if definition.parameters or choice.command is None:  # A command may read any.
-        check_parameters(choice.parameters, definition)
+def _with_options(definition: Definition, options: WorkloadOptions) -> Definition:
+    if definition.parameters or options.command is None:  # A command may read any.
+        check_parameters(options.parameters, definition)
     changes: dict[str, object] = {
-        "parameters": {**definition.parameters, **choice.parameters},
-        "vm_flags": (*definition.vm_flags, *choice.vm_flags),
-        "command": choice.command or definition.command,
+        "parameters": {**definition.parameters, **options.parameters},
+        "vm_flags": (*definition.vm_flags, *options.vm_flags),
+        "command": options.command or definition.command,
     }
-    if choice.time_limit:
-        changes["time_limit"] = choice.time_limit
-    if choice.applications is not None:
-        changes["applications"] = tuple(re.findall(r"[^\s,]+", " ".join(choice.applications)))
+    if options.time_limit:
+        changes["time_limit"] = options.time_limit
+    if options.applications is not None:
+        changes["applications"] = tuple(re.findall(r"[^\s,]+", " ".join(options.applications)))
     container = definition.container
     changes["container"] = container.model_copy(
-        update={"image": choice.image or container.image, "env": {**container.env, **choice.env}}
+        update={"image": options.image or container.image, "env": {**container.env, **options.env}}
     )
     return definition.model_copy(update=changes)
 
 
 def _runner(
-    choice: WorkloadOptions, found: Gathered, definition: Definition
+    options: WorkloadOptions, found: WorkloadFiles, definition: Definition
 ) -> tuple[Runner, Recipe]:
     recipe = found.recipe
-    if choice.metric == COMPILE_TIME:
+    if options.metric == COMPILE_TIME:
         if recipe.kind in ("module", "escript"):
-            return _call_runner(choice, found, modules.timing_the_compiler(recipe))
+            return _call_runner(options, found, modules.timing_the_compiler(recipe))
         if recipe.build is None:
             raise UsageError(
                 f"{definition.name} has nothing to compile",
                 hint="compile-time needs a module, a project, or a workload TOML with `build`",
             )
         return CommandRunner(recipe.build, on_host=False), replace(recipe, build=None)
-    if choice.call is None and choice.eval is None:
+    if options.call is None and options.eval is None:
         if definition.command:
             on_host = definition.container.image is None
             if recipe.entry and found.copy:
                 recipe = _with_timer(recipe, found.copy)
-            return CommandRunner(definition.command, on_host, bool(choice.pattern)), recipe
+            return CommandRunner(definition.command, on_host, bool(options.pattern)), recipe
         if definition.service and definition.load:
-            if choice.stdin:
+            if options.stdin:
                 raise UsageError("a service reads no --stdin", hint="feed its load command")
             return ServiceRunner(definition.service, definition.load), recipe
-    if choice.call is not None:
-        recipe = replace(recipe, entry=_parse_call(choice.call, recipe))
-    return _call_runner(choice, found, recipe)
+    if options.call is not None:
+        recipe = replace(recipe, entry=_parse_call(options.call, recipe))
+    return _call_runner(options, found, recipe)
 
 
-def _call_runner(choice: WorkloadOptions, found: Gathered, recipe: Recipe) -> tuple[Runner, Recipe]:
+def _call_runner(
+    options: WorkloadOptions, found: WorkloadFiles, recipe: Recipe
+) -> tuple[Runner, Recipe]:
     assert found.copy is not None
     recipe = _with_timer(recipe, found.copy)
-    if choice.eval is not None and choice.metric != COMPILE_TIME:
+    if options.eval is not None and options.metric != COMPILE_TIME:
         if recipe.kind == "Mix project":
-            projects.add_elixir_expression(found.copy, choice.eval)
+            projects.add_elixir_expression(found.copy, options.eval)
             build = projects.BUILD_ELIXIR_EVAL
         else:
-            modules.add_expression(found.copy / recipe.folder, choice.eval)
+            modules.add_expression(found.copy / recipe.folder, options.eval)
             build = modules.BUILD_EVAL
         entry = (modules.EVAL_MODULE, "run")
         recipe = replace(recipe, build=f"{recipe.build} && {build}", entry=entry)
     module, *functions = recipe.entry or _parse_call(_only_entry_point(found), recipe)
     # Input can be read only once.
-    mode: Mode = "once" if choice.stdin and choice.metric != COMPILE_TIME else "choose"
+    mode: Mode = "once" if options.stdin and options.metric != COMPILE_TIME else "choose"
     return CallRunner(recipe.launcher, module, tuple(functions), recipe.started, mode), recipe
 
 
@@ -172,7 +174,7 @@ def _parse_call(call: str, recipe: Recipe) -> tuple[str, ...]:
     return f"Elixir.{module}" if is_alias else module, found[3]
 
 
-def _only_entry_point(found: Gathered) -> str:
+def _only_entry_point(found: WorkloadFiles) -> str:
     candidates = entry_points(found.origin)
     if len(candidates) == 1:
         return candidates[0]
@@ -209,7 +211,7 @@ def _mounts(definition: Definition, origin: Path) -> tuple[Mount, ...]:
 
 
 def _needs(
-    choice: WorkloadOptions,
+    options: WorkloadOptions,
     definition: Definition,
     recipe: Recipe,
     used: frozenset[str],
@@ -220,59 +222,59 @@ def _needs(
     if (listed is None and is_opaque) or "all" in (listed or ()):
         return Needs(None, recipe.c_compiler)
     if listed is None:
-        used |= applications.used_by(" ".join([choice.eval or "", f"{choice.call}("]))
+        used |= applications.used_by(" ".join([options.eval or "", f"{options.call}("]))
     else:
         applications.check_names(listed)
     wanted = ALWAYS | recipe.applications | (used if listed is None else set(listed))
-    if choice.metric == COMPILE_TIME:
+    if options.metric == COMPILE_TIME:
         wanted |= {"compiler"}
     return Needs(frozenset(wanted), recipe.c_compiler)
 
 
-def _at_once(choice: WorkloadOptions, runner: Runner) -> int:
+def _at_once(options: WorkloadOptions, runner: Runner) -> int:
     # A probe that counts the metric may watch the whole machine, or be unable to pause.
-    if choice.interleave and isinstance(runner, ServiceRunner) and not probe_of(choice.metric):
+    if options.interleave and isinstance(runner, ServiceRunner) and not probe_of(options.metric):
         return runner.load.interleave
     return 1
 
 
 def _fingerprint(
-    choice: WorkloadOptions,
+    options: WorkloadOptions,
     definition: Definition,
     source_key: str,
     stdin: Path | None,
     at_once: int,
 ) -> str:
     # A higher time limit is what a user tries next, and it spoils no sample.
-    said = definition.model_dump(exclude={"description", "name", "time_limit"})
-    options = (choice.call, choice.pattern, choice.compile_once, choice.metric == COMPILE_TIME)
-    flags = sorted(choice.erl_flags.items())
-    return cache_key(source_key, said, options, flags, stdin and file_digest(stdin), at_once)
+    defined = definition.model_dump(exclude={"description", "name", "time_limit"})
+    switches = (options.call, options.pattern, options.compile_once, options.metric == COMPILE_TIME)
+    flags = sorted(options.erl_flags.items())
+    return cache_key(source_key, defined, switches, flags, stdin and file_digest(stdin), at_once)
 
 
 def _description(
-    choice: WorkloadOptions,
+    options: WorkloadOptions,
     definition: Definition,
     recipe: Recipe,
     runner: Runner,
     needs: Needs,
     at_once: int,
 ) -> dict[str, str]:
-    is_call = isinstance(runner, CallRunner) and choice.eval is None
+    is_call = isinstance(runner, CallRunner) and options.eval is None
     overridden = definition.container.env
     facts = {
         "name": definition.name,
         "kind": recipe.kind,
         "description": definition.description,
         "command": definition.command,
-        "expression": choice.eval,
-        "call": choice.call or (":".join(recipe.entry[:1]) if is_call else None),
-        "pattern": choice.pattern,
-        "input": choice.stdin and choice.stdin.name,
+        "expression": options.eval,
+        "call": options.call or (":".join(recipe.entry[:1]) if is_call else None),
+        "pattern": options.pattern,
+        "input": options.stdin and options.stdin.name,
         "parameters": " ".join(f"{k}={v}" for k, v in definition.parameters.items()),
         "VM flags": shlex.join((*recipe.vm_flags, *definition.vm_flags)),
-        **{name: flags for name, flags in choice.erl_flags.items() if name not in overridden},
-        "compiled": "once, by the good runtime" if choice.compile_once else None,
+        **{name: flags for name, flags in options.erl_flags.items() if name not in overridden},
+        "compiled": "once, by the good runtime" if options.compile_once else None,
         "interleaved": f"up to {at_once} runs" if at_once > 1 else None,
         "applications": " ".join(sorted(needs.applications or ["all"])),
         "image": definition.container.image,

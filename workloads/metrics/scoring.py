@@ -18,15 +18,15 @@ FAILED_REQUESTS = "failed_requests"
 
 
 class Scoring:
-    def __init__(self, definition: Definition, choice: WorkloadOptions) -> None:
+    def __init__(self, definition: Definition, options: WorkloadOptions) -> None:
         self._definition = definition
-        self._choice = choice
+        self._choice = options
         self._patterns = {name: m.pattern for name, m in definition.metrics.items() if m.pattern}
         self.default_metric = definition.default_metric or next(iter(self._patterns), None)
-        if choice.pattern:
-            self.default_metric = _name_of_capture(choice.pattern, choice.metric)
-            self._patterns[self.default_metric] = choice.pattern
-        self._judged = choice.metric or self.default_metric
+        if options.pattern:
+            self.default_metric = _name_of_capture(options.pattern, options.metric)
+            self._patterns[self.default_metric] = options.pattern
+        self._judged = options.metric or self.default_metric
         # What a pattern reads may come with a unit, which settles it.
         name = self._judged
         if name and not self._patterns and could_mean_both(name) and not self.metric(name).better:

@@ -20,28 +20,30 @@ _KINDS = "a bundled name, a .toml, .erl or .escript file, or a rebar3 or Mix pro
 
 
 @dataclass(frozen=True)
-class Gathered:
+class WorkloadFiles:
     definition: Definition
     recipe: Recipe
     copy: Path | None
     origin: Path  # The user's folder.
 
-    def is_opaque(self, choice: WorkloadOptions) -> bool:
+    def is_opaque(self, options: WorkloadOptions) -> bool:
         """Whether it runs code whose source we have not seen."""
-        has_command = bool(choice.command or self.definition.command)
+        has_command = bool(options.command or self.definition.command)
         return has_command and self.recipe.build is None
 
 
-def gather(choice: WorkloadOptions, copy: Path) -> Gathered:
-    if choice.workload is None and choice.command is not None:
-        return Gathered(_bare("command"), Recipe("command"), None, Path.cwd())
+def copy_workload(options: WorkloadOptions, copy: Path) -> WorkloadFiles:
+    if options.workload is None and options.command is not None:
+        return WorkloadFiles(_bare("command"), Recipe("command"), None, Path.cwd())
     copy.mkdir()
-    if choice.workload is None and (choice.eval or choice.call):
-        if choice.call and projects.kind_of(Path.cwd()):
-            return _folder(Path.cwd(), _bare(Path.cwd().name), choice, copy)
-        return Gathered(_bare(choice.call or "expression"), Recipe("expression"), copy, Path.cwd())
+    if options.workload is None and (options.eval or options.call):
+        if options.call and projects.kind_of(Path.cwd()):
+            return _folder(Path.cwd(), _bare(Path.cwd().name), options, copy)
+        return WorkloadFiles(
+            _bare(options.call or "expression"), Recipe("expression"), copy, Path.cwd()
+        )
 
-    path = _locate(choice.workload or catalog.DEFAULT)
+    path = _locate(options.workload or catalog.DEFAULT)
     if path.is_dir() and (path / "workload.toml").is_file():
         path /= "workload.toml"
     if path.is_dir():
@@ -50,11 +52,11 @@ def gather(choice: WorkloadOptions, copy: Path) -> Gathered:
                 f"{path} has no rebar.config, mix.exs or workload.toml",
                 hint="`otp-bisect init` in that folder writes what is missing",
             )
-        return _folder(path, _bare(path.name), choice, copy)
+        return _folder(path, _bare(path.name), options, copy)
     if path.suffix.lower() == ".toml":
-        return _toml(path, choice, copy)
+        return _toml(path, options, copy)
     if path.name in ("rebar.config", "mix.exs"):
-        return _folder(path.parent, _bare(path.parent.name), choice, copy)
+        return _folder(path.parent, _bare(path.parent.name), options, copy)
     try:
         return _script(path, copy)
     except PermissionError as error:
@@ -80,28 +82,28 @@ def _bare(name: str) -> Definition:
     return Definition.model_construct(name=name)
 
 
-def _script(path: Path, copy: Path) -> Gathered:
+def _script(path: Path, copy: Path) -> WorkloadFiles:
     with path.open("rb") as file:
         has_escript_header = re.match(rb"(\xef\xbb\xbf)?#!.*escript", file.readline(200))
     suffix = path.suffix.lower()
     if suffix not in (".erl", ".escript") and not has_escript_header:
         raise UsageError(f"{path} is not {_KINDS}", hint="any other program goes in --command")
     if suffix == ".erl" or not modules.is_archive(path):
-        return Gathered(_bare(path.name), modules.copy_module(path, copy), copy, path.parent)
+        return WorkloadFiles(_bare(path.name), modules.copy_module(path, copy), copy, path.parent)
     shutil.copy(path, copy)
     command = f'exec "$OTP_PREFIX/bin/escript" ./{shlex.quote(path.name)}'
     definition = Definition(name=path.name, command=command)
-    return Gathered(definition, Recipe("compiled escript"), copy, path.parent)
+    return WorkloadFiles(definition, Recipe("compiled escript"), copy, path.parent)
 
 
-def _toml(path: Path, choice: WorkloadOptions, copy: Path) -> Gathered:
+def _toml(path: Path, options: WorkloadOptions, copy: Path) -> WorkloadFiles:
     definition = read_definition(path)
     name = definition.name or (path.parent.name if path.stem == "workload" else path.stem)
     source = (path.parent / Path(definition.source).expanduser()).resolve()
     if not source.is_dir():
         raise UsageError(f"{path}: source: {source} is not a folder")
     # What the file says is part of the fingerprint already, and its time limit must not be.
-    found = _folder(source, definition.model_copy(update={"name": name}), choice, copy, path)
+    found = _folder(source, definition.model_copy(update={"name": name}), options, copy, path)
     kind = "service" if definition.service else "command"
     is_project = found.recipe.kind.endswith("project")
     recipe = found.recipe if is_project else replace(found.recipe, kind=kind)
@@ -111,17 +113,17 @@ def _toml(path: Path, choice: WorkloadOptions, copy: Path) -> Gathered:
 def _folder(
     root: Path,
     definition: Definition,
-    choice: WorkloadOptions,
+    options: WorkloadOptions,
     copy: Path,
     toml: Path | None = None,
-) -> Gathered:
+) -> WorkloadFiles:
     build, kind = definition.build, projects.kind_of(root)
     if build is not None:
         commands = f"{build} {definition.command} {definition.service}"
         uses_rebar3 = re.search(r"(?<![\w/.-])rebar3(?![\w/.-])", commands)
         uses_mix = re.search(r"(?<![\w/.-])(mix|elixirc?|iex)(?![\w/.-])", commands)
-        kind = "mix" if uses_mix or choice.elixir else None
-        kind = kind or ("rebar3" if uses_rebar3 or choice.rebar3 else None)
+        kind = "mix" if uses_mix or options.elixir else None
+        kind = kind or ("rebar3" if uses_rebar3 or options.rebar3 else None)
     is_built = build is not None or kind is not None
 
     def skip(path: Path) -> bool:
@@ -131,15 +133,15 @@ def _folder(
     if is_built:
         projects.allow_warnings(copy)
     # An image of the user's own may bring its tools along.
-    has_own_tools = (choice.image or definition.container.image) and build is not None
-    if kind is None or (has_own_tools and not (choice.rebar3 or choice.elixir)):
+    has_own_tools = (options.image or definition.container.image) and build is not None
+    if kind is None or (has_own_tools and not (options.rebar3 or options.elixir)):
         recipe = Recipe("folder", c_compiler=is_built and projects.needs_toolchain(copy))
     elif kind == "mix":
-        recipe = projects.mix_recipe(root, copy, choice.elixir, choice.rebar3)
+        recipe = projects.mix_recipe(root, copy, options.elixir, options.rebar3)
     else:
         projects.settle_dependencies(root, copy)
-        recipe = projects.rebar3_recipe(root, copy, choice.rebar3)
+        recipe = projects.rebar3_recipe(root, copy, options.rebar3)
     if build is not None:
         uses_make = re.search(r"\b(g?make|g?cc|git)\b", build) is not None
         recipe = replace(recipe, build=build, c_compiler=recipe.c_compiler or uses_make)
-    return Gathered(definition, recipe, copy, root)
+    return WorkloadFiles(definition, recipe, copy, root)

@@ -11,7 +11,7 @@ from pathlib import Path
 from ...host.errors import UsageError
 from ...host.sizes import format_size
 from ..run.call import OWN_FOLDER
-from ..run.stage import PROGRAMS
+from ..run.environment import PROGRAMS
 from .recipe import CALL, ERL, Recipe
 from .snapshot import MOST_BYTES
 

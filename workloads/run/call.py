@@ -12,9 +12,10 @@ from ...probes.readings import Readings
 from ...probes.session import Session
 from ..metrics.patterns import finite
 from ..metrics.sample import Errors, WorkloadFailed, WorkloadTimedOut
+from .environment import RunEnvironment, shell
 from .runner import RunOutput
-from .stage import Stage, failed, shell, wait_until
-from .vm import Lookout, verify
+from .vm import VmFinder, verify
+from .waiting import failed, wait_until
 
 OWN_FOLDER = ".otp-bisect"  # In the copy of the workload: our modules, and their beams.
 Mode = Literal["choose", "once", "repeat"]
@@ -34,19 +35,21 @@ class CallRunner:
     def is_settled(self) -> bool:
         return self.mode != "choose"
 
-    def run(self, stage: Stage, session: Session | None) -> RunOutput:
-        control = stage.subfolder("control")
+    def run(self, environment: RunEnvironment, session: Session | None) -> RunOutput:
+        control = environment.subfolder("control")
         try:
-            return self._run(stage, session, control)
+            return self._run(environment, session, control)
         except WorkloadFailed as failure:
             if isinstance(failure, WorkloadTimedOut) or not (control / "repeating").exists():
                 raise
         # Only its second call failed, as when it registers a name.
         self.mode = "once"
         shutil.rmtree(control)
-        return self.run(stage, session)
+        return self.run(environment, session)
 
-    def _run(self, stage: Stage, session: Session | None, control: Path) -> RunOutput:
+    def _run(
+        self, environment: RunEnvironment, session: Session | None, control: Path
+    ) -> RunOutput:
         env = {
             "OTP_BISECT_CONTROL": str(control),
             "OTP_BISECT_MODE": self.mode,
@@ -55,19 +58,19 @@ class CallRunner:
         }
         if session is None:
             (control / "go").touch()
-        lookout, began = Lookout(), time.time()
+        vm_finder, began = VmFinder(), time.time()
         launch = session.launch if session else None
-        with stage.start_vm(shell(self.launcher), launch, env=env) as process:
-            _await(control / ("ready" if session else "done"), process, stage)
-            vms = lookout.new_vms(process)
+        with environment.start_vm(shell(self.launcher), launch, env=env) as process:
+            _await(control / ("ready" if session else "done"), process, environment)
+            vms = vm_finder.new_vms(process)
             if not vms:
                 raise WorkloadFailed("the VM under test cannot be found", output=process.tail())
             vm = vms[0]  # Any later one is the workload's own child.
-            verify(vm, stage.runtime, began)
+            verify(vm, environment.runtime, began)
             if session:
                 session.start(vm.pid)
                 (control / "go").touch()
-                _await(control / "done", process, stage)
+                _await(control / "done", process, environment)
             peak_rss = vm.peak_rss()
             readings = session.finish() if session else Readings()
             output = process.output()
@@ -88,7 +91,7 @@ def _errors(term: str, failures: int, calls: int) -> Errors:
     return Errors(share=failures / calls, kind=re.sub(r"\d+", "", term), message=message)
 
 
-def _await(sign: Path, process: Process, stage: Stage) -> None:
+def _await(sign: Path, process: Process, environment: RunEnvironment) -> None:
     reason = sign.with_name("failed")
 
     def has_come() -> bool:
@@ -106,4 +109,4 @@ def _await(sign: Path, process: Process, stage: Stage) -> None:
             )
         return sign.exists()
 
-    wait_until(has_come, process, "the function had not returned", stage.time_limit)
+    wait_until(has_come, process, "the function had not returned", environment.time_limit)

@@ -12,9 +12,11 @@ from ...probes.readings import ProbeStatus, Readings
 from ...probes.session import Session
 from ..metrics.printed import printed_metrics
 from . import hyperfine
+from .environment import RunEnvironment, shell
 from .runner import RunOutput
-from .stage import Stage, Timed, shell, wait_for_end
-from .vm import Lookout, Vm, verify
+from .timed import Timed
+from .vm import Vm, VmFinder, verify
+from .waiting import wait_for_end
 
 # Holds a VM before the user's code runs, so that the probes miss none of it.
 _GATE = (
@@ -37,42 +39,44 @@ class CommandRunner:
     def is_settled(self) -> bool:
         return self._main_vm is not None
 
-    def run(self, stage: Stage, session: Session | None) -> RunOutput:
-        timed = Timed(self.command, stage.folder / "command.record")
-        export = stage.folder / "hyperfine.json"
+    def run(self, environment: RunEnvironment, session: Session | None) -> RunOutput:
+        timed = Timed(self.command, environment.folder / "command.record")
+        export = environment.folder / "hyperfine.json"
         use_hyperfine = self._wants_hyperfine()
         argv = shell(hyperfine.wrapped(shlex.join(timed.argv), export)) if use_hyperfine else None
-        watch = _Watch(stage, session, self._main_vm or 0)
-        with stage.start_vm(
-            argv or timed.argv, watch.launch, env=timed.env, as_user=self.on_host
+        monitor = _VmMonitor(environment, session, self._main_vm or 0)
+        with environment.start_vm(
+            argv or timed.argv, monitor.launch, env=timed.env, as_user=self.on_host
         ) as process:
-            wait_for_end(process, "the command", stage.time_limit, lambda: watch.look(process))
-            readings = watch.finish()
+            wait_for_end(
+                process, "the command", environment.time_limit, lambda: monitor.look(process)
+            )
+            readings = monitor.finish()
             seconds = timed.seconds("the command", process)
             output = process.output()
         if use_hyperfine:
             seconds = hyperfine.seconds(export.read_text(encoding="utf-8"))
         if self._main_vm is None:
-            self._main_vm = watch.longest_lived()
+            self._main_vm = monitor.longest_lived()
             self._prints_metrics = bool(printed_metrics(output).metrics)
-        return RunOutput(output, seconds - watch.held_seconds, watch.peak_rss, readings)
+        return RunOutput(output, seconds - monitor.held_seconds, monitor.peak_rss, readings)
 
     def _wants_hyperfine(self) -> bool:
         is_timed = self.on_host and not (self._prints_metrics or self.reads_pattern)
         return is_timed and shutil.which("hyperfine") is not None
 
 
-class _Watch:
+class _VmMonitor:
     """The VMs of one run of a command: checks each, and puts the probes on one."""
 
-    def __init__(self, stage: Stage, session: Session | None, probed: int) -> None:
+    def __init__(self, environment: RunEnvironment, session: Session | None, probed: int) -> None:
         self.peak_rss: float | None = None
         self.held_seconds = 0.0
-        self._stage = stage
+        self._environment = environment
         self._session = session
         self._probed = probed
         self._is_probing = False
-        self._lookout = Lookout()
+        self._vm_finder = VmFinder()
         self._began = time.time()
         self._first_seen: dict[Vm, float] = {}
         self._last_seen: dict[Vm, float] = {}
@@ -86,12 +90,12 @@ class _Watch:
         return replace(
             launch,
             vm_flags=(*launch.vm_flags, "-eval", _GATE),
-            env={**launch.env, "OTP_BISECT_CONTROL": str(self._stage.subfolder("control"))},
+            env={**launch.env, "OTP_BISECT_CONTROL": str(self._environment.subfolder("control"))},
         )
 
     def look(self, process: Process) -> None:
-        for vm in self._lookout.new_vms(process):
-            verify(vm, self._stage.runtime, self._began)
+        for vm in self._vm_finder.new_vms(process):
+            verify(vm, self._environment.runtime, self._began)
             self._first_seen[vm] = self._last_seen[vm] = time.monotonic()
             self._living.append(vm)
         for vm in list(self._living):
@@ -113,14 +117,14 @@ class _Watch:
         if self._is_probing:
             return self._session.finish()
         reason = "the command started no Erlang VM to watch"
-        names = self._stage.probe_names
+        names = self._environment.probe_names
         return Readings(
             failures=[ProbeStatus(name=n, state="missing", reason=reason) for n in names]
         )
 
     def _gate(self, vm: Vm) -> Path:
         own_pid = (vm.status("NSpid") or [str(vm.pid)])[-1]
-        return self._stage.folder / "control" / own_pid
+        return self._environment.folder / "control" / own_pid
 
     def _release(self, vm: Vm, gate: Path, session: Session) -> None:
         if not self._is_probing and list(self._first_seen).index(vm) >= self._probed:

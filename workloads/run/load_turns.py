@@ -1,4 +1,4 @@
-"""Give a load generator its turns, and hold its service still in between.
+"""Give a load generator its turns, and suspend its service in between.
 
 The generator asks by writing a line to the pipe `ask`, and begins once it has read a line from the
 pipe `go`. A turn lasts until it asks again or ends.
@@ -16,8 +16,9 @@ import psutil
 
 from ...host.process import Process
 from ..metrics.sample import WorkloadFailed
-from .stage import Stage, wait_until
+from .environment import RunEnvironment
 from .vm import Vm
+from .waiting import wait_until
 
 _HOW = (
     "with load.interleave, one of its processes must write a line to $OTP_BISECT_TURNS/ask and "
@@ -28,9 +29,9 @@ _HOW = (
 class Turns:
     """Enter it before the load generator starts."""
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
-        self._folder = stage.subfolder("turns")
+    def __init__(self, environment: RunEnvironment) -> None:
+        self._environment = environment
+        self._folder = environment.subfolder("turns")
         self.env = {"OTP_BISECT_TURNS": str(self._folder)}
         self._cleanup = ExitStack()
         self._spent = 0.0
@@ -59,9 +60,17 @@ class Turns:
             wait_until, has_asked_or_ended, load, sleep=partial(_holds_a_line, self._ask)
         )
         if self.has_begun:
-            wait("the load command was still running", self._stage.time_limit, spent=self._spent)
+            wait(
+                "the load command was still running",
+                self._environment.time_limit,
+                spent=self._spent,
+            )
         else:
-            wait("the load command had not asked for a turn", self._stage.start_limit, hint=_HOW)
+            wait(
+                "the load command had not asked for a turn",
+                self._environment.start_limit,
+                hint=_HOW,
+            )
         if load.poll() is not None:
             return False
         self._spent = self._seconds(time.time())
@@ -93,14 +102,14 @@ class Turns:
 
 
 @contextmanager
-def held_still(vms: Sequence[Vm]) -> Iterator[None]:
+def suspended(vms: Sequence[Vm]) -> Iterator[None]:
     """What a VM does by itself must count in its own turns, and in nobody else's."""
     with ExitStack() as cleanup:
         for vm in vms:
             with suppress(psutil.NoSuchProcess):
                 process = psutil.Process(vm.pid)
                 process.suspend()
-                cleanup.callback(_let_go, process)
+                cleanup.callback(_resume, process)
         yield
 
 
@@ -110,6 +119,6 @@ def _holds_a_line(pipe: int, patience: float = 0) -> bool:
     return bool(waiting.poll(patience * 1000))
 
 
-def _let_go(process: psutil.Process) -> None:
+def _resume(process: psutil.Process) -> None:
     with suppress(psutil.NoSuchProcess):
         process.resume()

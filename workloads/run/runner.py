@@ -7,7 +7,7 @@ from typing import Protocol
 from ...probes.readings import Readings
 from ...probes.session import Session
 from ..metrics.sample import Errors
-from .stage import Stage
+from .environment import RunEnvironment
 
 
 @dataclass(frozen=True)
@@ -28,4 +28,4 @@ class Runner(Protocol):
     def is_settled(self) -> bool:
         """Whether it knows how to run this workload. If not, a run without probes tells it."""
 
-    def run(self, stage: Stage, session: Session | None) -> RunOutput: ...
+    def run(self, environment: RunEnvironment, session: Session | None) -> RunOutput: ...

@@ -14,11 +14,13 @@ from ...probes.readings import Readings
 from ...probes.session import Session
 from ..define.definition import Load, Ready, Service
 from ..metrics.sample import WorkloadFailed
-from .load_turns import Turns, held_still
+from .environment import PROGRAMS, RunEnvironment, shell
+from .load_turns import Turns, suspended
 from .ports import is_listening
 from .runner import RunOutput
-from .stage import PROGRAMS, Stage, Timed, failed, shell, wait_for_end, wait_until
-from .vm import Lookout, Vm, verify
+from .timed import Timed
+from .vm import Vm, VmFinder, verify
+from .waiting import failed, wait_for_end, wait_until
 
 _DETACHING_SECONDS = 5  # From the end of a start command to the appearance of its VM.
 _STOPPING_SECONDS = 30
@@ -34,71 +36,84 @@ class ServiceRunner:
     def is_settled(self) -> bool:
         return True
 
-    def run(self, stage: Stage, session: Session | None) -> RunOutput:
+    def run(self, environment: RunEnvironment, session: Session | None) -> RunOutput:
         if (port := self.service.ready.port) and is_listening(port):
             raise EnvironmentFault(
                 f"port {port} is in use before the service has started",
                 hint="stop what listens there, or let the service use $OTP_BISECT_PORT",
             )
-        control = stage.subfolder("control")
+        control = environment.subfolder("control")
         for name in ("input", "stop"):
             os.mkfifo(control / name)
         commands = (self.service.start, self.service.stop or "")
         argv = ["/bin/sh", str(PROGRAMS / "service.sh"), str(control), *commands]
         launch = session.launch if session else None
-        lookout, began = Lookout(), time.time()
-        with stage.start_vm(argv, launch, cpus=self.service.cpus) as process:
-            started = _Started(process, lookout, control)
-            self._await_readiness(stage, started)
+        vm_finder, began = VmFinder(), time.time()
+        with environment.start_vm(argv, launch, cpus=self.service.cpus) as process:
+            started = _Started(process, vm_finder, control)
+            self._await_readiness(environment, started)
             for each in started.living_vms() if self.service.node is None else ():
-                verify(each, stage.runtime, began)
-            vm = self._chosen_vm(stage, started)
-            verify(vm, stage.runtime, began)
+                verify(each, environment.runtime, began)
+            vm = self._chosen_vm(environment, started)
+            verify(vm, environment.runtime, began)
             try:
-                outcome = self._measure(stage, session, started, vm)
-                if stage.seat.company:
-                    with held_still(started.living_vms()):
-                        stage.seat.wait_for_the_rest()
+                outcome = self._measure(environment, session, started, vm)
+                if environment.seat.company:
+                    with suspended(started.living_vms()):
+                        environment.seat.wait_for_the_rest()
                 return outcome
             finally:
                 if self.service.stop and vm.is_alive():
                     started.ask_to_stop()
 
     def _measure(
-        self, stage: Stage, session: Session | None, started: "_Started", vm: Vm
+        self, environment: RunEnvironment, session: Session | None, started: "_Started", vm: Vm
     ) -> RunOutput:
         if self.load.warmup:
-            self._apply(self.load.warmup, "warm-up", stage, started, vm, stage.start_limit)
+            self._apply(
+                self.load.warmup, "warm-up", environment, started, vm, environment.start_limit
+            )
         if self.load.interleave > 1:
-            output, seconds = self._apply_in_turns(stage, session, started, vm)
+            output, seconds = self._apply_in_turns(environment, session, started, vm)
         else:
             if session:
                 session.start(vm.pid)
             command = self.load.command
-            output, seconds = self._apply(command, "load", stage, started, vm, stage.time_limit)
+            output, seconds = self._apply(
+                command, "load", environment, started, vm, environment.time_limit
+            )
         peak_rss = vm.peak_rss()
         return RunOutput(output, seconds, peak_rss, session.finish() if session else Readings())
 
     def _apply(
-        self, command: str, name: str, stage: Stage, started: "_Started", vm: Vm, limit: float
+        self,
+        command: str,
+        name: str,
+        environment: RunEnvironment,
+        started: "_Started",
+        vm: Vm,
+        limit: float,
     ) -> tuple[str, float]:
-        timed = Timed(command, stage.folder / f"{name}.record")
+        timed = Timed(command, environment.folder / f"{name}.record")
         what = f"the {name} command"
-        with self._start_load(name, timed, stage) as process:
+        with self._start_load(name, timed, environment) as process:
             wait_for_end(process, what, limit, lambda: started.check_alive(vm, name))
             with started.quoted_on_failure():
                 return process.output(), timed.seconds(what, process)
 
     def _apply_in_turns(
-        self, stage: Stage, session: Session | None, started: "_Started", vm: Vm
+        self, environment: RunEnvironment, session: Session | None, started: "_Started", vm: Vm
     ) -> tuple[str, float]:
-        timed = Timed(self.load.command, stage.folder / "load.record")
-        with Turns(stage) as turns, self._start_load("load", timed, stage, turns.env) as process:
+        timed = Timed(self.load.command, environment.folder / "load.record")
+        with (
+            Turns(environment) as turns,
+            self._start_load("load", timed, environment, turns.env) as process,
+        ):
             while turns.is_asked(process, lambda: started.check_alive(vm, "load")):
-                if stage.seat.company:
+                if environment.seat.company:
                     watching = session.paused() if session and turns.has_begun else nullcontext()
-                    with watching, held_still(started.living_vms()):
-                        stage.seat.wait_for_turn()
+                    with watching, suspended(started.living_vms()):
+                        environment.seat.wait_for_turn()
                 if session and not turns.has_begun:
                     session.start(vm.pid)
                 turns.give()
@@ -107,31 +122,35 @@ class ServiceRunner:
             return process.output(), turns.settle(ended)
 
     def _start_load(
-        self, name: str, timed: Timed, stage: Stage, env: Mapping[str, str] | None = None
+        self,
+        name: str,
+        timed: Timed,
+        environment: RunEnvironment,
+        env: Mapping[str, str] | None = None,
     ) -> Process:
         env = {**timed.env, **(env or {})}
-        return stage.start_beside(
+        return environment.start_auxiliary(
             name, timed.argv, env=env, cpus=self.load.cpus, image=self.load.image
         )
 
-    def _await_readiness(self, stage: Stage, started: "_Started") -> None:
+    def _await_readiness(self, environment: RunEnvironment, started: "_Started") -> None:
         ready = self.service.ready
-        port = int(stage.env["OTP_BISECT_PORT"]) if ready == Ready() else ready.port
+        port = int(environment.env["OTP_BISECT_PORT"]) if ready == Ready() else ready.port
 
         def is_ready() -> bool:
             started.check()
             return (
                 (port is None or is_listening(port))
                 and (ready.output is None or started.has_printed(ready.output))
-                and (ready.command is None or _succeeds(ready.command, stage))
+                and (ready.command is None or _succeeds(ready.command, environment))
             )
 
         what = f"nothing listened on port {port}" if port else "the service was not ready"
         if ready == Ready():
             what = "the service did not listen on $OTP_BISECT_PORT"
-        wait_until(is_ready, started.process, what, stage.start_limit)
+        wait_until(is_ready, started.process, what, environment.start_limit)
 
-    def _chosen_vm(self, stage: Stage, started: "_Started") -> Vm:
+    def _chosen_vm(self, environment: RunEnvironment, started: "_Started") -> Vm:
         vms = started.living_vms()
         names = ", ".join(vm.node() or "one with no name" for vm in vms)
         if wanted := self.service.node:
@@ -143,7 +162,7 @@ class ServiceRunner:
                 f"cannot tell which node to probe among: {names}",
                 hint="set service.node to the -name or -sname of one",
             )
-        if (stage.runtime.bin / "erl").exists():
+        if (environment.runtime.bin / "erl").exists():
             raise WorkloadFailed(
                 "the service is ready, but its start command has no Erlang VM running",
                 hint="it must start the VM itself, as this user and with its environment kept",
@@ -156,15 +175,15 @@ class ServiceRunner:
 class _Started:
     """A service's processes, from its start on."""
 
-    def __init__(self, process: Process, lookout: Lookout, control: Path) -> None:
+    def __init__(self, process: Process, vm_finder: VmFinder, control: Path) -> None:
         self.process = process
-        self._lookout = lookout
+        self._vm_finder = vm_finder
         self._control = control
         self._vms: list[Vm] = []
         self._last_sign_of_life = time.monotonic()
 
     def living_vms(self) -> list[Vm]:
-        self._vms += self._lookout.new_vms(self.process)
+        self._vms += self._vm_finder.new_vms(self.process)
         return [vm for vm in self._vms if vm.is_alive()]
 
     def has_printed(self, pattern: str) -> bool:
@@ -204,10 +223,10 @@ class _Started:
             wait_for_end(self.process, "the stop command", _STOPPING_SECONDS)
 
 
-def _succeeds(command: str, stage: Stage) -> bool:
-    with stage.start_beside("ready", shell(command)) as process:
+def _succeeds(command: str, environment: RunEnvironment) -> bool:
+    with environment.start_auxiliary("ready", shell(command)) as process:
         what = "the readiness command was still running"
-        wait_until(lambda: process.poll() is not None, process, what, stage.start_limit)
+        wait_until(lambda: process.poll() is not None, process, what, environment.start_limit)
         if process.poll() == 127:
             raise failed("the readiness command", 127, process)
         return process.poll() == 0

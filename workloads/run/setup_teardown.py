@@ -8,10 +8,11 @@ from ...host.folders import scratch
 from ...host.process import Process, clear_interruption
 from ..define.definition import Definition
 from ..prepare.snapshot import duplicate
-from .stage import shell, wait_for_end
+from .environment import shell
+from .waiting import wait_for_end
 
 
-class Fixture:
+class SetupTeardown:
     def __init__(self, definition: Definition, source: Path | None) -> None:
         self._definition = definition
         self._source = source

@@ -47,7 +47,7 @@ class Vm:
         return ""
 
 
-class Lookout:
+class VmFinder:
     """Make it before the program starts. It reads only new processes, so it can look often."""
 
     def __init__(self) -> None:

@@ -131,9 +131,9 @@ def test_an_expression_in_a_mix_project_is_elixir(tmp_path):
 
 def test_an_elixir_that_is_too_new_is_refused_before_building(tmp_path):
     project = write_files(tmp_path, MIX_PROJECT)
-    choice = WorkloadOptions(workload=str(project), elixir=elixir())
+    options = WorkloadOptions(workload=str(project), elixir=elixir())
     refusal = r"elixir 1\.17\.3 .* cannot run on OTP 26\.2"
-    with load_workload(choice) as workload, pytest.raises(UsageError, match=refusal):
+    with load_workload(options) as workload, pytest.raises(UsageError, match=refusal):
         workload.check_versions(["26.2", "27.3"])
 
 

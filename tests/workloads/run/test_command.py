@@ -103,8 +103,8 @@ def test_setup_and_teardown_frame_the_runs(bare, tmp_path):
         teardown = 'echo teardown >> "$LOG"'
     """
     folder = write_files(tmp_path / "own", {"workload.toml": toml})
-    choice = WorkloadOptions(workload=str(folder), env={"LOG": str(tmp_path / "log")})
-    with load_workload(choice) as workload:
+    options = WorkloadOptions(workload=str(folder), env={"LOG": str(tmp_path / "log")})
+    with load_workload(options) as workload:
         prepared = workload.prepare(bare, Engine())
         prepared.run()
         prepared.run()

@@ -1,28 +1,22 @@
-"""The place of one run or one build: its folders, its environment, and starting programs there."""
+"""Where one run or one build happens: its folders and variables, and starting programs there."""
 
-import errno
-import os
 import secrets
 import shlex
-import signal
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...builds.runtime import Runtime
 from ...host.engine import Engine, Job, Mount
-from ...host.errors import EnvironmentFault, Failure, OutputFlood
 from ...host.process import Argv, Process
 from ...probes.probe import Launch
-from ..metrics.sample import WorkloadFailed, WorkloadTimedOut
 from .interleaving import Seat
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 
 
 @dataclass(frozen=True)
-class Stage:
+class RunEnvironment:
     runtime: Runtime
     engine: Engine
     image: str | None
@@ -78,7 +72,7 @@ class Stage:
         )
         return (Engine() if as_user else self.engine).start(job, self.folder / "vm.log")
 
-    def start_beside(
+    def start_auxiliary(
         self,
         name: str,
         argv: Argv,
@@ -119,83 +113,3 @@ class Stage:
 
 def shell(command: str) -> Argv:
     return ["/bin/sh", "-c", command]
-
-
-def wait_until(
-    done: Callable[[], object],
-    process: Process,
-    what: str,
-    limit: float,
-    *,
-    hint: str = "if it needs longer, raise --time-limit",
-    spent: float = 0.0,
-    sleep: Callable[[float], object] = time.sleep,
-) -> None:
-    """Look often at first, and then seldom enough not to disturb the measurement."""
-    began = time.monotonic() - spent
-    try:
-        while not done():
-            waited = time.monotonic() - began
-            if waited > limit:
-                raise WorkloadTimedOut(f"{what} after {limit:g} s", hint, process.tail())
-            sleep(min(0.001 + waited / 10, 0.025))
-    except OutputFlood as flood:
-        raise WorkloadFailed(
-            flood.message, hint="make it quieter, or send its output to /dev/null"
-        ) from flood
-
-
-def wait_for_end(
-    process: Process, what: str, limit: float, look: Callable[[], None] = lambda: None
-) -> None:
-    """Wait for a program to succeed, calling `look` meanwhile."""
-
-    def has_ended() -> bool:
-        ended = process.poll() is not None
-        look()
-        return ended
-
-    wait_until(has_ended, process, f"{what} was still running", limit)
-    if status := process.poll():
-        raise failed(what, status, process)
-
-
-def failed(what: str, status: int, process: Process) -> Failure:
-    output = process.tail()
-    if os.strerror(errno.ENOSPC) in output or "enospc" in output:
-        return EnvironmentFault(
-            f"{what} ran out of disk space",
-            hint="free some, for instance with `otp-bisect cache prune`",
-            output=output,
-        )
-    number = -status if status < 0 else status - 128  # A shell adds 128 to a signal's number.
-    if number in set(signal.Signals):
-        hint = "it may have run out of memory" if number == signal.SIGKILL else ""
-        return WorkloadFailed(f"{what} was ended by {signal.Signals(number).name}", hint, output)
-    hint = "a program that it calls is not installed where it runs" if status == 127 else ""
-    return WorkloadFailed(f"{what} exited with status {status}", hint, output)
-
-
-@dataclass(frozen=True)
-class Timed:
-    """A shell command, timed where it runs."""
-
-    command: str
-    record: Path
-
-    argv = ("/bin/sh", str(PROGRAMS / "timed.sh"))
-
-    @property
-    def env(self) -> dict[str, str]:
-        return {"OTP_BISECT_COMMAND": self.command, "OTP_BISECT_RECORD": str(self.record)}
-
-    def seconds(self, what: str, process: Process) -> float:
-        began, ended = self.span(what, process)
-        return ended - began
-
-    def span(self, what: str, process: Process) -> tuple[float, float]:
-        """The times of day at which it began and ended. Raises unless it succeeded."""
-        status, began, ended = map(int, self.record.read_text(encoding="utf-8").split())
-        if status:
-            raise failed(what, status, process)
-        return began / 1e9, ended / 1e9

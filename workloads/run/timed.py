@@ -1,0 +1,31 @@
+"""Time a shell command where it runs, so that the start of a container is not counted."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...host.process import Process
+from .environment import PROGRAMS
+from .waiting import failed
+
+
+@dataclass(frozen=True)
+class Timed:
+    command: str
+    record: Path
+
+    argv = ("/bin/sh", str(PROGRAMS / "timed.sh"))
+
+    @property
+    def env(self) -> dict[str, str]:
+        return {"OTP_BISECT_COMMAND": self.command, "OTP_BISECT_RECORD": str(self.record)}
+
+    def seconds(self, what: str, process: Process) -> float:
+        began, ended = self.span(what, process)
+        return ended - began
+
+    def span(self, what: str, process: Process) -> tuple[float, float]:
+        """The times of day at which it began and ended. Raises unless it succeeded."""
+        status, began, ended = map(int, self.record.read_text(encoding="utf-8").split())
+        if status:
+            raise failed(what, status, process)
+        return began / 1e9, ended / 1e9
