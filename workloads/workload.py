@@ -4,23 +4,21 @@ import sys
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from ..builds.cache.keys import cache_key
-from ..builds.runtime import Needs, Runtime
+from ..builds.runtime import Runtime
 from ..host.engine import Engine, Mount
-from ..host.errors import UsageError
 from ..host.folders import scratch
-from ..host.spelling import unknown_name_hint
 from ..probes.probe import Probe, ProbeTarget
 from ..probes.session import Session
-from .define.definition import Definition
+from .define.overrides import check_parameters
+from .define.spec import WorkloadSpec
 from .metrics.sample import Metric, Sample, WrongRuntime
 from .metrics.scoring import Scoring
 from .prepare import compiled
-from .prepare.recipe import Recipe
 from .prepare.snapshot import duplicate
 from .run.call import OWN_FOLDER
 from .run.command import CommandRunner
@@ -32,26 +30,6 @@ from .run.setup_teardown import SetupTeardown
 from .run.waiting import wait_for_end
 
 BUILD_TIME_LIMIT = 3600.0
-
-
-@dataclass(frozen=True)
-class WorkloadSpec:
-    """All that was decided about a workload before any runtime is known."""
-
-    definition: Definition
-    recipe: Recipe
-    source: Path | None  # Our copy of its files. Without one it runs where the user stands.
-    mounts: tuple[Mount, ...]
-    stdin: Path | None
-    compile_once: bool
-    at_once: int  # How many runs may be interleaved.
-    needs: Needs
-    needs_erl: bool
-    erl_flags: Mapping[str, str]  # For the VM under test, and never for a build.
-    reads_unseen_files: bool  # So the fingerprint may stay the same while the workload changes.
-    source_key: str  # Equal keys: the same build.
-    fingerprint: str
-    description: Mapping[str, str]
 
 
 class Workload:
@@ -252,12 +230,3 @@ class Prepared:
             mounts=(*environment.mounts, *([Mount(self._built)] if self._built else [])),
             stdin=spec.stdin,
         )
-
-
-def check_parameters(parameters: Mapping[str, str], definition: Definition) -> None:
-    for name in parameters:
-        if name not in definition.parameters:
-            raise UsageError(
-                f"the workload {definition.name} has no parameter {name!r}",
-                hint=unknown_name_hint(name, list(definition.parameters)),
-            )

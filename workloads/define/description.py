@@ -1,0 +1,41 @@
+"""A workload's facts, as the result shows them."""
+
+import shlex
+
+from ...builds.runtime import Needs
+from ..prepare.recipe import Recipe
+from ..run.call import CallRunner
+from ..run.runner import Runner
+from .definition import Definition
+from .options import WorkloadOptions
+
+
+def describe(
+    options: WorkloadOptions,
+    definition: Definition,
+    recipe: Recipe,
+    runner: Runner,
+    needs: Needs,
+    at_once: int,
+) -> dict[str, str]:
+    is_call = isinstance(runner, CallRunner) and options.eval is None
+    overridden = definition.container.env
+    facts = {
+        "name": definition.name,
+        "kind": recipe.kind,
+        "description": definition.description,
+        "command": definition.command,
+        "expression": options.eval,
+        "call": options.call or (":".join(recipe.entry[:1]) if is_call else None),
+        "pattern": options.pattern,
+        "input": options.stdin and options.stdin.name,
+        "parameters": " ".join(f"{k}={v}" for k, v in definition.parameters.items()),
+        "VM flags": shlex.join((*recipe.vm_flags, *definition.vm_flags)),
+        **{name: flags for name, flags in options.erl_flags.items() if name not in overridden},
+        "compiled": "once, by the good runtime" if options.compile_once else None,
+        "interleaved": f"up to {at_once} runs" if at_once > 1 else None,
+        "applications": " ".join(sorted(needs.applications or ["all"])),
+        "image": definition.container.image,
+        **{tool.name: tool.version for tool in recipe.tools},
+    }
+    return {name: text for name, text in facts.items() if text}

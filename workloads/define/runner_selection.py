@@ -1,0 +1,108 @@
+"""Whether a workload runs as a call, a command or a service, and what that adds to its build."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from ...host.errors import UsageError
+from ...probes.registry import probe_of
+from ..metrics.patterns import COMPILE_TIME
+from ..prepare import modules, projects
+from ..prepare.files import WorkloadFiles
+from ..prepare.recipe import Recipe
+from ..run.call import CallRunner, Mode
+from ..run.command import CommandRunner
+from ..run.runner import Runner
+from ..run.service import ServiceRunner
+from .definition import Definition
+from .options import WorkloadOptions
+from .suggestions import entry_points
+
+_CALL = re.compile(r"(?:'([^' ]+)'|:?([\w@.]+))[:.]'?([\w@?!]+)'?(?:/[01]|\(\))?")
+
+
+def select_runner(
+    options: WorkloadOptions, files: WorkloadFiles, definition: Definition
+) -> tuple[Runner, Recipe]:
+    recipe = files.recipe
+    if options.metric == COMPILE_TIME:
+        if recipe.kind in ("module", "escript"):
+            return _call_runner(options, files, modules.timing_the_compiler(recipe))
+        if recipe.build is None:
+            raise UsageError(
+                f"{definition.name} has nothing to compile",
+                hint="compile-time needs a module, a project, or a workload TOML with `build`",
+            )
+        return CommandRunner(recipe.build, on_host=False), replace(recipe, build=None)
+    if options.call is None and options.eval is None:
+        if definition.command:
+            on_host = definition.container.image is None
+            if recipe.entry and files.copy:
+                recipe = _with_timer(recipe, files.copy)
+            return CommandRunner(definition.command, on_host, bool(options.pattern)), recipe
+        if definition.service and definition.load:
+            if options.stdin:
+                raise UsageError("a service reads no --stdin", hint="feed its load command")
+            return ServiceRunner(definition.service, definition.load), recipe
+    if options.call is not None:
+        recipe = replace(recipe, entry=_parse_call(options.call, recipe))
+    return _call_runner(options, files, recipe)
+
+
+def runs_at_once(options: WorkloadOptions, runner: Runner) -> int:
+    # A probe that counts the metric may watch the whole machine, or be unable to pause.
+    if options.interleave and isinstance(runner, ServiceRunner) and not probe_of(options.metric):
+        return runner.load.interleave
+    return 1
+
+
+def _call_runner(
+    options: WorkloadOptions, files: WorkloadFiles, recipe: Recipe
+) -> tuple[Runner, Recipe]:
+    assert files.copy is not None
+    recipe = _with_timer(recipe, files.copy)
+    if options.eval is not None and options.metric != COMPILE_TIME:
+        if recipe.kind == "Mix project":
+            projects.add_elixir_expression(files.copy, options.eval)
+            build = projects.BUILD_ELIXIR_EVAL
+        else:
+            modules.add_expression(files.copy / recipe.folder, options.eval)
+            build = modules.BUILD_EVAL
+        entry = (modules.EVAL_MODULE, "run")
+        recipe = replace(recipe, build=f"{recipe.build} && {build}", entry=entry)
+    module, *functions = recipe.entry or _parse_call(_only_entry_point(files), recipe)
+    # Input can be read only once.
+    mode: Mode = "once" if options.stdin and options.metric != COMPILE_TIME else "choose"
+    return CallRunner(recipe.launcher, module, tuple(functions), recipe.started, mode), recipe
+
+
+def _with_timer(recipe: Recipe, copy: Path) -> Recipe:
+    modules.add_timer(copy / recipe.folder)
+    own = f" && (\n{recipe.build}\n)" if recipe.build else ""
+    return replace(recipe, build=modules.BUILD_TIMER + own)
+
+
+def _parse_call(call: str, recipe: Recipe) -> tuple[str, ...]:
+    if recipe.entry and re.fullmatch(r"\w+", call.strip()):
+        return recipe.entry[0], call.strip()
+    found = _CALL.fullmatch(call.strip())
+    if found is None:
+        raise UsageError(
+            f"--call {call!r} does not name a function",
+            hint="write module:function or Module.function; for arguments, use --eval",
+        )
+    module = found[1] or found[2]
+    is_alias = not found[1] and module[0].isupper() and not module.startswith("Elixir.")
+    return f"Elixir.{module}" if is_alias else module, found[3]
+
+
+def _only_entry_point(files: WorkloadFiles) -> str:
+    candidates = entry_points(files.origin)
+    if len(candidates) == 1:
+        return candidates[0]
+    example = f"--call {candidates[0]}" if candidates else "--call module:function"
+    others = f" (or {', '.join(candidates[1:6])})" if candidates else ""
+    raise UsageError(
+        f"say what to run in {files.origin}",
+        hint=f"add {example}{others}, --eval or --command, or write a workload TOML for a service",
+    )

@@ -1,0 +1,28 @@
+"""All that is decided about a workload before any runtime is known."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...builds.runtime import Needs
+from ...host.engine import Mount
+from ..prepare.recipe import Recipe
+from .definition import Definition
+
+
+@dataclass(frozen=True)
+class WorkloadSpec:
+    definition: Definition
+    recipe: Recipe
+    source: Path | None  # Our copy of its files. Without one it runs where the user stands.
+    mounts: tuple[Mount, ...]
+    stdin: Path | None
+    compile_once: bool
+    at_once: int  # How many runs may be interleaved.
+    needs: Needs
+    needs_erl: bool
+    erl_flags: Mapping[str, str]  # For the VM under test, and never for a build.
+    reads_unseen_files: bool  # So the fingerprint may stay the same while the workload changes.
+    source_key: str  # Equal keys: the same build.
+    fingerprint: str
+    description: Mapping[str, str]
