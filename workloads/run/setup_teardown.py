@@ -1,6 +1,7 @@
 """A workload's set-up and tear-down, which frame all its runs."""
 
 import sys
+import threading
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -19,16 +20,19 @@ class SetupTeardown:
         self._folder: Path | None = None
         self._is_set_up = False
         self._cleanup = ExitStack()
+        self._lock = threading.Lock()
 
     def set_up(self) -> None:
-        if self._is_set_up or not (self._definition.setup or self._definition.teardown):
-            return
-        self.tear_down()  # Of an attempt that failed.
-        self._folder = self._cleanup.enter_context(scratch("setup"))
-        if self._source:
-            duplicate(self._source, self._folder / "copy")
-        self._run("setup", self._definition.setup, self._folder)
-        self._is_set_up = True
+        """Once, however many runs start at the same time."""
+        with self._lock:
+            if self._is_set_up or not (self._definition.setup or self._definition.teardown):
+                return
+            self.tear_down()  # Of an attempt that failed.
+            self._folder = self._cleanup.enter_context(scratch("setup"))
+            if self._source:
+                duplicate(self._source, self._folder / "copy")
+            self._run("setup", self._definition.setup, self._folder)
+            self._is_set_up = True
 
     def tear_down(self) -> None:
         folder, self._folder = self._folder, None

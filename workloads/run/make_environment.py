@@ -1,0 +1,91 @@
+"""The folders, variables and mounts that a workload's build and its runs are given."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ...builds.runtime import Runtime
+from ...host.engine import Engine, Mount
+from ..define.spec import WorkloadSpec
+from ..prepare.snapshot import duplicate
+from .call import OWN_FOLDER
+from .environment import RunEnvironment
+from .ports import free_ports
+
+
+def image_of(spec: WorkloadSpec, runtime: Runtime) -> str | None:
+    return spec.definition.container.image or runtime.image
+
+
+def environment_for_build(
+    spec: WorkloadSpec, runtime: Runtime, engine: Engine, folder: Path, copy: Path
+) -> RunEnvironment:
+    return replace(_common(spec, runtime, engine, folder, copy), network="none")
+
+
+def environment_for_run(
+    spec: WorkloadSpec,
+    runtime: Runtime,
+    engine: Engine,
+    folder: Path,
+    built: Path | None,
+    *,
+    vm_flags: Sequence[str],
+    env: Mapping[str, str],
+    parameters: Mapping[str, str],
+) -> RunEnvironment:
+    """Copies the built files into `folder`."""
+    copy = None
+    if built:
+        # What one run writes must reach neither the next run nor the cache.
+        duplicate(built, copy := folder / "copy")
+    environment = _common(spec, runtime, engine, folder, copy)
+    port, epmd_port = free_ports(2)
+    chosen = {**spec.definition.parameters, **parameters}
+    offered = {
+        "OTP_BISECT_PORT": str(port),
+        "OTP_BISECT_PYTHON": sys.executable,
+        "OTP_BISECT_RUN": str(environment.subfolder("shared")),
+        **{f"PARAM_{name.upper()}": value for name, value in chosen.items()},
+    }
+    if spec.definition.service:
+        # With an epmd of its own, `stop` cannot reach a node of the same name that the
+        # user has running.
+        offered["ERL_EPMD_PORT"] = str(epmd_port)
+    return replace(
+        environment,
+        env={**offered, **environment.env},
+        vm_env={**spec.erl_flags, **environment.vm_env, **env},
+        vm_flags=(*spec.recipe.vm_flags, *spec.definition.vm_flags, *vm_flags),
+        mounts=(*environment.mounts, *([Mount(built)] if built else [])),
+        stdin=spec.stdin,
+    )
+
+
+def _common(
+    spec: WorkloadSpec, runtime: Runtime, engine: Engine, folder: Path, copy: Path | None
+) -> RunEnvironment:
+    definition, recipe = spec.definition, spec.recipe
+    cwd = copy / recipe.folder if copy else Path.cwd()
+    vm_env = {**recipe.env, **{name: str(cwd / path) for name, path in recipe.paths.items()}}
+    if recipe.libraries:
+        vm_env["ERL_LIBS"] = ":".join(str(cwd / path) for path in recipe.libraries)
+    tool_bins = (tool.bin or cwd / OWN_FOLDER / "bin" for tool in recipe.tools)
+    return RunEnvironment(
+        runtime,
+        engine,
+        image_of(spec, runtime),
+        folder,
+        cwd,
+        env={"OTP_PREFIX": str(runtime.prefix), **definition.container.env},
+        time_limit=definition.time_limit,
+        vm_env={"ERL_CRASH_DUMP_SECONDS": "0", **vm_env, **definition.container.env},
+        path=tuple(tool_bins),
+        mounts=(
+            *spec.mounts,
+            *(Mount(tool.path) for tool in recipe.tools if tool.bin),
+            *([Mount(copy, writable=True)] if copy else []),  # Headers may lie above `cwd`.
+        ),
+        network=definition.container.network,
+    )
