@@ -1,4 +1,16 @@
-"""Pick the builder that the settings ask for. Imports are late, since some are slow."""
+"""Every source of runtimes, and which of them the settings ask for.
+
+To add one, write a module in this folder, and then for a source that
+
+- downloads releases: implement `Builder` (../runtime.py) as conda.py does, and add a branch to
+  `open_builder`;
+- builds commits: subclass `GitBuilder` as command.py does, and add a branch to
+  `open_local_builder`. A cluster's workers can then use it too;
+- names one runtime, as `kerl:NAME` does: add its prefix to installed.py.
+
+An option that selects it goes in `BuildSettings`, cli/options/shared.py and cli/options/plans.py.
+Builders are imported late, since some of their libraries are slow to load.
+"""
 
 from collections.abc import Callable
 
@@ -33,6 +45,7 @@ def open_local_builder(
     source: Source,
     note: Callable[[str], None] = lambda text: None,
 ) -> GitBuilder:
+    """The builder that compiles commits on this machine."""
     if settings.build_command:
         from .command import CommandBuilder
 
