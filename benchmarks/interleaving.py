@@ -21,7 +21,7 @@ from otp_bisect.probes.registry import open_probes
 from otp_bisect.workloads.define.loading import load_workload
 from otp_bisect.workloads.define.options import WorkloadOptions
 from otp_bisect.workloads.metrics.sample import Sample
-from otp_bisect.workloads.run.interleaving import Seat, interleave
+from otp_bisect.workloads.run.interleaving import Slot, interleave
 
 RUNS_IN_A_BLOCK = 4
 
@@ -42,11 +42,11 @@ def main() -> None:
     runtime = CondaBuilder(settings, engine).build(Request(options.version))
     probes = open_probes(["sar", "vmstat", "beam"], "direct", engine, None)
 
-    def run(seat: Seat) -> Sample:
-        return prepared.run(probes=probes, seat=seat)
+    def run(slot: Slot) -> Sample:
+        return prepared.run(probes=probes, slot=slot)
 
     def one_at_a_time() -> list[Sample | Failure]:
-        return [run(Seat()) for _ in range(RUNS_IN_A_BLOCK)]
+        return [run(Slot()) for _ in range(RUNS_IN_A_BLOCK)]
 
     def interleaved() -> list[Sample | Failure]:
         return [ended.outcome for ended in interleave([run] * RUNS_IN_A_BLOCK, order)]
@@ -56,7 +56,7 @@ def main() -> None:
     seconds = dict.fromkeys(ways, 0.0)
     with load_workload(WorkloadOptions()) as workload:
         prepared = workload.prepare(runtime, engine)
-        run(Seat())  # Warms the caches.
+        run(Slot())  # Warms the caches.
         for _ in range(options.blocks):
             for name in order.sample(list(ways), len(ways)):
                 began = time.monotonic()

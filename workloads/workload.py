@@ -20,7 +20,7 @@ from .metrics.scoring import Scoring
 from .prepare import compiled
 from .run.command import CommandRunner
 from .run.environment import RunEnvironment, shell
-from .run.interleaving import Seat
+from .run.interleaving import Slot
 from .run.make_environment import environment_for_build, environment_for_run, image_of
 from .run.runner import Runner
 from .run.setup_teardown import SetupTeardown
@@ -133,7 +133,7 @@ class Prepared:
         env: Mapping[str, str] | None = None,
         parameters: Mapping[str, str] | None = None,
         syscall: str | None = None,
-        seat: Seat | None = None,
+        slot: Slot | None = None,
         time_limit: float | None = None,
     ) -> Sample:
         """Raises WorkloadFailed, WorkloadTimedOut or WrongRuntime, and leaves nothing running."""
@@ -154,7 +154,7 @@ class Prepared:
             )
             environment = replace(
                 environment,
-                seat=seat or Seat(),
+                slot=slot or Slot(),
                 time_limit=time_limit or environment.time_limit,
                 probe_names=tuple(probe.name for probe in probes),
             )

@@ -10,7 +10,7 @@ from ...builds.runtime import Runtime
 from ...host.engine import Engine, Job, Mount
 from ...host.process import Argv, Process
 from ...probes.probe import Launch
-from .interleaving import Seat
+from .interleaving import Slot
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 
@@ -31,12 +31,12 @@ class RunEnvironment:
     network: str = "none"
     stdin: Path | None = None
     probe_names: tuple[str, ...] = ()
-    seat: Seat = field(default_factory=Seat)
+    slot: Slot = field(default_factory=Slot)
 
     @property
     def start_limit(self) -> float:
-        """For a step before the first turn, when all runs of a rota share the machine."""
-        return self.time_limit * (1 + self.seat.company)
+        """For a step before the first turn, when all interleaved runs share the machine."""
+        return self.time_limit * (1 + self.slot.other_runs)
 
     def start_vm(
         self,

@@ -14,10 +14,10 @@ from ..metrics.sample import Sample
 _POLL_SECONDS = 0.5
 
 
-class Seat:
-    """One run's place in a rota. This one is alone, and never waits."""
+class Slot:
+    """One run's place among interleaved runs. This plain one is alone, and never waits."""
 
-    company = 0  # How many other runs there are.
+    other_runs = 0
 
     def wait_for_turn(self) -> None:
         """On return, no other run does anything until this one waits again or ends."""
@@ -32,31 +32,31 @@ class Ended:
     seconds: float  # Its share of the time that all took.
 
 
-def interleave(runs: Sequence[Callable[[Seat], Sample]], chance: random.Random) -> list[Ended]:
+def interleave(runs: Sequence[Callable[[Slot], Sample]], rng: random.Random) -> list[Ended]:
     """All start at once. Then each round gives every run one turn, in shuffled order."""
-    rota = _Rota(chance)
-    seats = [_SharedSeat(rota, len(runs) - 1) for _ in runs]
+    scheduler = _Scheduler(rng)
+    slots = [_InterleavedSlot(scheduler, len(runs) - 1) for _ in runs]
     began = time.monotonic()
     with process.thread_pool(len(runs)) as pool:
-        futures = [pool.submit(seat.take, run) for seat, run in zip(seats, runs, strict=True)]
+        futures = [pool.submit(slot.execute, run) for slot, run in zip(slots, runs, strict=True)]
         for future in as_completed(futures):
             future.result()
-    scale = (time.monotonic() - began) / sum(seat.active_seconds for seat in seats)
+    scale = (time.monotonic() - began) / sum(slot.active_seconds for slot in slots)
     return [
-        Ended(future.result(), seat.active_seconds * scale)
-        for future, seat in zip(futures, seats, strict=True)
+        Ended(future.result(), slot.active_seconds * scale)
+        for future, slot in zip(futures, slots, strict=True)
     ]
 
 
-class _SharedSeat(Seat):
-    def __init__(self, rota: "_Rota", company: int) -> None:
-        self.company = company
+class _InterleavedSlot(Slot):
+    def __init__(self, scheduler: "_Scheduler", other_runs: int) -> None:
+        self.other_runs = other_runs
         self.active_seconds = 0.0
-        self.called = threading.Event()
-        self._rota = rota
-        rota.join(self)
+        self.woken = threading.Event()
+        self._scheduler = scheduler
+        scheduler.join(self)
 
-    def take(self, run: Callable[[Seat], Sample]) -> Sample | Failure:
+    def execute(self, run: Callable[[Slot], Sample]) -> Sample | Failure:
         self._since = time.monotonic()
         try:
             return run(self)
@@ -64,7 +64,7 @@ class _SharedSeat(Seat):
             return failure
         finally:
             self.active_seconds += time.monotonic() - self._since
-            self._rota.leave(self)
+            self._scheduler.leave(self)
 
     def wait_for_turn(self) -> None:
         self._wait(wants_turn=True)
@@ -74,42 +74,42 @@ class _SharedSeat(Seat):
 
     def _wait(self, *, wants_turn: bool) -> None:
         self.active_seconds += time.monotonic() - self._since
-        self.called.clear()
-        self._rota.stand_by(self, wants_turn=wants_turn)
-        while not self.called.wait(_POLL_SECONDS):
+        self.woken.clear()
+        self._scheduler.mark_waiting(self, wants_turn=wants_turn)
+        while not self.woken.wait(_POLL_SECONDS):
             process.raise_if_interrupted()
         self._since = time.monotonic()
 
 
-class _Rota:
-    def __init__(self, chance: random.Random) -> None:
-        self._chance = chance
+class _Scheduler:
+    def __init__(self, rng: random.Random) -> None:
+        self._rng = rng
         self._lock = threading.Lock()
-        self._seats: list[_SharedSeat] = []
-        self._waiting: dict[_SharedSeat, bool] = {}  # With whether it wants a turn.
-        self._round: list[_SharedSeat] = []
+        self._slots: list[_InterleavedSlot] = []
+        self._waiting: dict[_InterleavedSlot, bool] = {}  # With whether it wants a turn.
+        self._round: list[_InterleavedSlot] = []
 
-    def join(self, seat: _SharedSeat) -> None:
-        self._seats.append(seat)
+    def join(self, slot: _InterleavedSlot) -> None:
+        self._slots.append(slot)
 
-    def stand_by(self, seat: _SharedSeat, *, wants_turn: bool) -> None:
+    def mark_waiting(self, slot: _InterleavedSlot, *, wants_turn: bool) -> None:
         with self._lock:
-            self._waiting[seat] = wants_turn
-            self._call_next()
+            self._waiting[slot] = wants_turn
+            self._wake_next()
 
-    def leave(self, seat: _SharedSeat) -> None:
+    def leave(self, slot: _InterleavedSlot) -> None:
         with self._lock:
-            self._seats.remove(seat)
-            self._waiting.pop(seat, None)
-            self._round = [other for other in self._round if other is not seat]
-            self._call_next()
+            self._slots.remove(slot)
+            self._waiting.pop(slot, None)
+            self._round = [other for other in self._round if other is not slot]
+            self._wake_next()
 
-    def _call_next(self) -> None:
-        if len(self._waiting) < len(self._seats):
+    def _wake_next(self) -> None:
+        if len(self._waiting) < len(self._slots):
             return
         if not self._round:
-            self._round = [seat for seat in self._seats if self._waiting[seat]]
-            self._chance.shuffle(self._round)
-        for seat in [self._round.pop()] if self._round else self._seats:
-            del self._waiting[seat]
-            seat.called.set()
+            self._round = [slot for slot in self._slots if self._waiting[slot]]
+            self._rng.shuffle(self._round)
+        for slot in [self._round.pop()] if self._round else self._slots:
+            del self._waiting[slot]
+            slot.woken.set()

@@ -58,9 +58,9 @@ class ServiceRunner:
             verify(vm, environment.runtime, began)
             try:
                 outcome = self._measure(environment, session, started, vm)
-                if environment.seat.company:
+                if environment.slot.other_runs:
                     with suspended(started.living_vms()):
-                        environment.seat.wait_for_the_rest()
+                        environment.slot.wait_for_the_rest()
                 return outcome
             finally:
                 if self.service.stop and vm.is_alive():
@@ -110,10 +110,10 @@ class ServiceRunner:
             self._start_load("load", timed, environment, turns.env) as process,
         ):
             while turns.is_asked(process, lambda: started.check_alive(vm, "load")):
-                if environment.seat.company:
+                if environment.slot.other_runs:
                     watching = session.paused() if session and turns.has_begun else nullcontext()
                     with watching, suspended(started.living_vms()):
-                        environment.seat.wait_for_turn()
+                        environment.slot.wait_for_turn()
                 if session and not turns.has_begun:
                     session.start(vm.pid)
                 turns.give()

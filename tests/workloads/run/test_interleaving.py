@@ -15,7 +15,7 @@ from otp_bisect.workloads.run.interleaving import interleave
 from otp_bisect.workloads.run.ports import free_ports
 
 
-def scripted(log, name, turns, crashes, seat):
+def scripted(log, name, turns, crashes, slot):
     def act(what):
         log.append((name, what))
         time.sleep(0.0005)
@@ -23,11 +23,11 @@ def scripted(log, name, turns, crashes, seat):
 
     act("start")
     for turn in range(turns):
-        seat.wait_for_turn()
+        slot.wait_for_turn()
         act(turn)
     if crashes:
         raise WorkloadFailed(f"{name} crashed")
-    seat.wait_for_the_rest()
+    slot.wait_for_the_rest()
     act("stop")
     return Sample(metrics={"name": name}, seconds=0)
 
@@ -64,10 +64,10 @@ def test_each_round_has_an_order_of_its_own_that_the_seed_fixes():
 
 
 def test_the_runs_share_out_the_time_by_what_each_used():
-    def run(seconds, seat):
-        seat.wait_for_turn()
+    def run(seconds, slot):
+        slot.wait_for_turn()
         time.sleep(seconds)
-        seat.wait_for_the_rest()
+        slot.wait_for_the_rest()
         return Sample(metrics={}, seconds=0)
 
     began = time.monotonic()
@@ -79,13 +79,13 @@ def test_the_runs_share_out_the_time_by_what_each_used():
 @pytest.mark.parametrize("error", [KeyboardInterrupt, ZeroDivisionError])
 @pytest.mark.parametrize("place", [0, 1])
 def test_an_interruption_or_a_bug_in_one_run_stops_all(error, place):
-    def struck(seat):
-        seat.wait_for_turn()
+    def struck(slot):
+        slot.wait_for_turn()
         raise error
 
-    def endless(seat):
+    def endless(slot):
         while True:
-            seat.wait_for_turn()
+            slot.wait_for_turn()
             process.raise_if_interrupted()
 
     runs, before = [endless, endless], set(threading.enumerate())

@@ -71,8 +71,8 @@ def interleaved(workload, *parameters, engine="native", probes=(), **options):
     runtime, engine = released("21.3", engine), open_engine(engine)
     chosen = open_probes(probes, "direct", engine, None)
 
-    def run(given, seat):
-        return prepared.run(parameters=given, probes=chosen, seat=seat)
+    def run(given, slot):
+        return prepared.run(parameters=given, probes=chosen, slot=slot)
 
     with load_workload(WorkloadOptions(workload=workload, **options)) as loaded:
         prepared = loaded.prepare(runtime, engine)
