@@ -20,7 +20,7 @@ FAILED_REQUESTS = "failed_requests"
 class Scoring:
     def __init__(self, definition: Definition, options: WorkloadOptions) -> None:
         self._definition = definition
-        self._choice = options
+        self._options = options
         self._patterns = {name: m.pattern for name, m in definition.metrics.items() if m.pattern}
         self.default_metric = definition.default_metric or next(iter(self._patterns), None)
         if options.pattern:
@@ -39,11 +39,11 @@ class Scoring:
         usual = BUILT_IN.get(name) or Metric(name=name, better=direction_of(name, unit))
         better = (declared and declared.better) or usual.better
         if name == self._judged:
-            better = self._choice.better or better
+            better = self._options.better or better
         return Metric(name=name, unit=unit or usual.unit, better=better)
 
     def sample(self, outcome: RunOutput) -> Sample:
-        timed = COMPILE_TIME if self._choice.metric == COMPILE_TIME else "time"
+        timed = COMPILE_TIME if self._options.metric == COMPILE_TIME else "time"
         metrics = {timed: outcome.seconds / outcome.calls}
         if outcome.peak_rss is not None:
             metrics["peak_rss"] = outcome.peak_rss
