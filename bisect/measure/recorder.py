@@ -18,7 +18,7 @@ from ...host.folders import cache_folder
 from ...probes.probe import Probe
 from ...probes.readings import Readings
 from ...workloads.metrics.sample import Report, Sample, WorkloadFailed, WorkloadTimedOut
-from ...workloads.run.interleaving import Ended, Seat, interleave
+from ...workloads.run.interleaving import Ended, Slot, interleave
 from ...workloads.workload import Prepared, Workload
 from ..progress import Progress
 from ..store.journal import Journal, JournalBuild, JournalRun
@@ -135,7 +135,7 @@ class Bench:
         began = time.monotonic()
         outcome: Sample | Failure
         try:
-            outcome = self._sample(side, probes, judge, Seat(), syscall)
+            outcome = self._sample(side, probes, judge, Slot(), syscall)
         except Failure as failure:
             outcome = failure
         ended = Ended(outcome, time.monotonic() - began)
@@ -170,7 +170,7 @@ class Bench:
         side: Side,
         probes: Sequence[Probe],
         judge: Judge | None,
-        seat: Seat,
+        slot: Slot,
         syscall: str | None = None,
     ) -> Sample:
         return self._prepared[self.runtimes[side].key].run(
@@ -179,7 +179,7 @@ class Bench:
             env=side.env,
             parameters=side.parameters,
             syscall=syscall,
-            seat=seat,
+            slot=slot,
             time_limit=judge.time_limit if judge else None,
         )
 
