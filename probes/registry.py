@@ -1,10 +1,20 @@
-"""Every probe, by name."""
+"""Every probe, by name.
+
+To add one:
+
+1. Subclass `Probe` and `Watch` (probe.py): in system/ if it watches from outside the VM, in beam/
+   if from inside. system/vmstat.py is a short example that runs an outside tool.
+2. Add a line to `_PROBES` below. `--probes` and `doctor` then know it.
+3. Name its counters "NAME.something", so that `--metric` can find the probe that counts them.
+
+A rule that turns its counters into a finding goes in `RULES`, in findings/rules.py.
+"""
 
 from collections.abc import Callable, Sequence
-from difflib import get_close_matches
 
 from ..host.engine import Engine
 from ..host.errors import UsageError
+from ..host.spelling import did_you_mean
 from .beam.probes import BeamDeepProbe, BeamProbe
 from .probe import Access, Probe
 from .system.access import Privilege
@@ -41,10 +51,10 @@ def open_probes(
     """
     for name in names or ():
         if name not in _PROBES:
-            nearest = "".join(f"did you mean {n}? " for n in get_close_matches(name, NAMES, n=1))
+            usage = f"--probes takes all, none, or some of {', '.join(NAMES)}"
             raise UsageError(
                 f"there is no probe named {name!r}",
-                hint=f"{nearest}--probes takes all, none, or some of {', '.join(NAMES)}",
+                hint=f"{did_you_mean(name, NAMES)} {usage}".lstrip(),
             )
     privilege = Privilege(access, engine, image)
     return [make(privilege) for name, make in _PROBES.items() if names is None or name in names]

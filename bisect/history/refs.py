@@ -1,10 +1,10 @@
 """From a name as people type it to a commit."""
 
-import difflib
 import re
 
 from ...host.errors import UsageError
 from ...host.git import Git
+from ...host.spelling import close_matches
 from ..store.result import End
 
 _VERSION = re.compile(r"(?:otp[-_ ]?|v)?(\d{1,3})((?:\.\d+)*)(-rc\d+)?", re.IGNORECASE)
@@ -76,8 +76,7 @@ def _unknown(git: Git, name: str) -> UsageError:
     if re.fullmatch(r"[0-9a-fA-F]{4,}", name) and git.text("rev-parse", f"--disambiguate={name}"):
         return UsageError(f"{name!r} does not name exactly one commit", "give more of its id")
     known = git.text("for-each-ref", "--format=%(refname:short)").splitlines()
-    nearest = difflib.get_close_matches(release_tag(name) or name, known, n=3)
-    nearest = nearest or difflib.get_close_matches(name.upper(), known, n=3)
+    nearest = close_matches(release_tag(name) or name, known) or close_matches(name.upper(), known)
     return UsageError(
         f"unknown revision {name!r}" + (f"; did you mean {nearest[0]}?" if nearest else ""),
         hint=f"also near: {', '.join(nearest[1:])}"

@@ -1,10 +1,10 @@
 """From the trial runs, which metric is judged and which others are watched."""
 
-import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ...host.errors import UsageError
+from ...host.spelling import did_you_mean
 from ...probes.readings import Readings
 from ...workloads.define.options import WorkloadOptions
 from ...workloads.metrics.directions import (
@@ -115,9 +115,8 @@ def _counter(name: str, workload: Workload, trials: Sequence[Trial], reported: l
     for failure in (failure for trial in trials for failure in trial.readings.failures):
         if name.startswith(f"{failure.name}."):
             raise ProbeLost(f"the {failure.name} probe failed: {failure.reason}", failure.remedy)
-    nearest = difflib.get_close_matches(name, [*reported, *counters], n=1)
+    question = did_you_mean(name, [*reported, *counters])
     raise UsageError(
-        f"the trial runs gave no metric {name!r}"
-        + (f"; did you mean {nearest[0]}?" if nearest else ""),
+        f"the trial runs gave no metric {name!r}" + (question and f"; {question}"),
         hint=f"the workload reports {', '.join(reported) or 'nothing'}",
     )

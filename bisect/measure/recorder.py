@@ -13,7 +13,7 @@ from ...host.folders import cache_folder
 from ...probes.probe import Probe
 from ...probes.readings import Readings
 from ...workloads.metrics.sample import Report, Sample, WorkloadFailed, WorkloadTimedOut
-from ...workloads.run.interleaving import Ended, Seat, interleave
+from ...workloads.run.interleaving import Ended, Slot, interleave
 from ..progress import Progress
 from ..store.journal import JournalRun
 from ..store.result import Purpose, Run
@@ -71,7 +71,7 @@ class Recorder:
         began = time.monotonic()
         outcome: Sample | Failure
         try:
-            outcome = self._sample(side, probes, judge, Seat(), syscall)
+            outcome = self._sample(side, probes, judge, Slot(), syscall)
             if usual:
                 check_work(outcome.report.errors, usual.errors)
         except Failure as failure:
@@ -104,7 +104,7 @@ class Recorder:
         side: Side,
         probes: Sequence[Probe],
         judge: Judge | None,
-        seat: Seat,
+        slot: Slot,
         syscall: str | None = None,
     ) -> Sample:
         return self._builds.prepare(side).run(
@@ -113,7 +113,7 @@ class Recorder:
             env=side.env,
             parameters=side.parameters,
             syscall=syscall,
-            seat=seat,
+            slot=slot,
             time_limit=judge.time_limit if judge else None,
         )
 

@@ -10,6 +10,7 @@ from pydantic import Field, ValidationError
 from ...host.errors import UsageError
 from ...host.folders import write_atomically
 from ...host.model import Model
+from ...host.sizes import format_size
 from ...probes.readings import Finding, ProbeStatus, Stacks, Table, Timeline
 from ...workloads.metrics.sample import Direction, Metric
 from ..search.figures import Ratio, RunCounts, Trouble
@@ -316,7 +317,7 @@ def load_result(path: Path) -> Result:
     again = "the command that made it writes it again, from the journal beside it"
     try:
         if path.stat().st_size > SIZE_LIMIT:
-            raise UsageError(f"{path} is over the limit of {SIZE_LIMIT >> 20} MB")
+            raise UsageError(f"{path} is over the limit of {format_size(SIZE_LIMIT)}")
         stored = json.loads(path.read_bytes())
     except OSError as error:
         raise UsageError(

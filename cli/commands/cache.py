@@ -2,9 +2,11 @@
 
 import click
 
+from ...host.sizes import format_size
 from ...reports.text.headlines import count
-from ..options import shared as shared
-from ..options.command import Option, Options, command
+from ..options import shared
+from ..options.command import Options, command
+from ..options.option import Option
 
 
 @command(
@@ -34,9 +36,8 @@ def cache(options: Options) -> int:
     uses. `path` prints where the cache is. OTP_BISECT_CACHE moves it, and OTP_BISECT_CACHE_LIMIT
     sets its limit.
     """
-    from rich.filesize import decimal
 
-    from ...builds.cache import pruning as stored
+    from ...builds.cache import pruning
     from ...host.errors import UsageError
     from ...host.folders import cache_root
     from ..output.terminal import say, show_rows
@@ -47,14 +48,14 @@ def cache(options: Options) -> int:
     if action == "path":
         say(str(cache_root()))
         return 0
-    limit = stored.size_limit()
+    limit = pruning.size_limit()
     if action != "show":
-        size = 0 if action == "clear" else stored.parse_size(keep, "--keep") if keep else limit
-        say(f"Freed {decimal(stored.prune(size))}.")
-    areas = [area for area in stored.usage() if area.entries]
-    total = decimal(sum(area.bytes for area in areas))
-    say(f"{cache_root()} holds {total}, of at most {decimal(limit)}.", "bold")
+        size = 0 if action == "clear" else pruning.parse_size(keep, "--keep") if keep else limit
+        say(f"Freed {format_size(pruning.prune(size))}.")
+    areas = [area for area in pruning.usage() if area.entries]
+    total = format_size(sum(area.bytes for area in areas))
+    say(f"{cache_root()} holds {total}, of at most {format_size(limit)}.", "bold")
     if areas:
-        rows = [(area.name, decimal(area.bytes), count(area.entries, "item")) for area in areas]
+        rows = [(area.name, format_size(area.bytes), count(area.entries, "item")) for area in areas]
         show_rows(rows, right=[1])
     return 0

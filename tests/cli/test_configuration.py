@@ -73,8 +73,11 @@ def test_paths_are_relative_to_the_file(plan_for):
 def test_a_typed_workload_sets_aside_all_that_the_file_says_of_its_own(plan_for):
     write('workload = "slow.erl"\ncall = "slow:go"\nmetric = "laps"\njobs = 3')
     plan = plan_for("run", "21", "22", "--command", "true")
-    choice = plan.workload
-    assert (choice.command, choice.workload, choice.call, choice.metric) == ("true", *[None] * 3)
+    options = plan.workload
+    assert (options.command, options.workload, options.call, options.metric) == (
+        "true",
+        *[None] * 3,
+    )
     assert plan.jobs == 3
     assert plan_for("run", "21", "22", "--workload", "./slow.erl").workload.call == "slow:go"
 
@@ -118,7 +121,7 @@ def test_the_reproducing_command_needs_no_file(plan_for):
         ('patch = "gone.patch"', "'gone.patch' does not exist"),
         ('min-change = "1%"\nmin_change = "2%"', "'min-change' is given twice"),
         ("jobs = 1".encode("utf-16"), "is not UTF-8"),
-        pytest.param("#" * (SIZE_LIMIT + 1), "larger than the limit of 1 MB", id="large"),
+        pytest.param("#" * (SIZE_LIMIT + 1), "larger than the limit of 1 MiB", id="large"),
     ],
 )
 def test_an_error_names_the_file_and_the_cause(otp_bisect, text, message):

@@ -31,7 +31,7 @@ def repo(tmp_path):
 
 def states_in_journal(plan):
     with closing(sqlite3.connect(plan.out / JOURNAL)) as journal:
-        rows = journal.execute("SELECT json_extract(entry, '$.state') FROM attempts")
+        rows = journal.execute("SELECT json_extract(attempt, '$.state') FROM attempts")
         return {state for (state,) in rows}
 
 

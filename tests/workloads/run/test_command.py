@@ -75,7 +75,7 @@ def test_parameters_stay_text(bare, tmp_path):
         ("""echo '{"rate": 1}'; kill -SEGV $$""", "ended by SIGSEGV", ""),
         ("""echo '{"rate": NaN}'""", "not a finite number", "NaN"),
         ("no-such-program", "status 127", "not found"),
-        ("yes", "more than 64 MB", ""),
+        ("yes", "more than 64 MiB", ""),
     ],
 )
 def test_a_bad_command_gives_no_sample(bare, command, message, output):
@@ -103,8 +103,8 @@ def test_setup_and_teardown_frame_the_runs(bare, tmp_path):
         teardown = 'echo teardown >> "$LOG"'
     """
     folder = write_files(tmp_path / "own", {"workload.toml": toml})
-    choice = WorkloadOptions(workload=str(folder), env={"LOG": str(tmp_path / "log")})
-    with load_workload(choice) as workload:
+    options = WorkloadOptions(workload=str(folder), env={"LOG": str(tmp_path / "log")})
+    with load_workload(options) as workload:
         prepared = workload.prepare(bare, Engine())
         prepared.run()
         prepared.run()
