@@ -18,8 +18,8 @@ from pathlib import Path
 from statistics import median
 
 from otp_bisect.bisect.store.result import Result, SideResult, load_result
-from otp_bisect.reports.text.counters import amount
-from otp_bisect.reports.text.headlines import ratio
+from otp_bisect.reports.text.changes import ratio
+from otp_bisect.reports.text.units import amount
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "recipes.md"
 INCONCLUSIVE = 3

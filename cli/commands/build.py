@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ...host.errors import Failure, UsageError
-from ...reports.text.headlines import duration
+from ...reports.text.numbers import duration
 from ..options import shared as shared
 from ..options.command import Option, Options, command
 

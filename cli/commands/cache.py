@@ -2,7 +2,7 @@
 
 import click
 
-from ...reports.text.headlines import count
+from ...reports.text.numbers import count
 from ..options import shared as shared
 from ..options.command import Option, Options, command
 

@@ -1,6 +1,7 @@
 """`doctor`: what this machine lacks, and the command that mends each lack."""
 
-from ...reports.text.headlines import count, one_line
+from ...reports.text.numbers import count
+from ...reports.text.strings import one_line
 from ..options import shared as shared
 from ..options.command import Options, command
 

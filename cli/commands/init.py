@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from ...host.errors import UsageError
-from ...reports.text.headlines import one_line
+from ...reports.text.strings import one_line
 from ..options.command import Option, Options, command
 from ..options.values import Location
 

@@ -6,10 +6,22 @@ from pathlib import Path
 from rich.text import Text
 
 from ...bisect.store.result import Culprit, Result, RevertTest, SideResult
-from ...reports.samples import samples_by_subject
-from ...reports.text import explanations, headlines
-from ...reports.text.counters import amount
-from ...reports.text.headlines import count, one_line, short
+from ...reports.estimates import main_estimates
+from ...reports.text import (
+    changes,
+    culprits,
+    findings,
+    headlines,
+    labels,
+    measuring,
+    numbers,
+    remedies,
+    strings,
+    verdicts,
+)
+from ...reports.text.labels import short
+from ...reports.text.numbers import count
+from ...reports.text.strings import one_line
 from ..options.invocation import reminder
 from .terminal import console, labelled, near, say, show_rows, text
 
@@ -26,9 +38,7 @@ _NOT_REVERTED = {
 def show_answer(result: Result, folder: Path) -> None:
     if console(errors=True).is_terminal:
         console(errors=True).print()
-    colour = "red" if result.regression else "green"
-    colour = "yellow" if result.verdict == "inconclusive" else colour
-    console().print(text(headlines.headline(result), f"bold {colour}"))
+    console().print(text(headlines.headline(result), _style(result)))
     for line in headlines.basis(result):
         console().print(text(line))
     say()
@@ -48,42 +58,48 @@ def show_answer(result: Result, folder: Path) -> None:
         say(to_fill_in, "yellow")
 
 
+def _style(result: Result) -> str:
+    tone = verdicts.status(result)[1]
+    if result.verdict == "inconclusive" or tone in ("mixed", "unsure"):
+        return "bold yellow"
+    if result.regression or tone == "worse":
+        return "bold red"
+    return "bold" if tone == "neutral" else "bold green"
+
+
 def _rows(result: Result, folder: Path) -> Iterator[Row]:
-    for culprit in explanations.located(result)[:_LISTED]:
+    for culprit in culprits.located(result)[:_LISTED]:
         yield from _culprit(result, culprit)
-    if result.kind != "compare" and len(result.culprits) > 1 and result.overall.ratio is not None:
-        good, bad = headlines.ends(result)
-        yield "overall", f"{bad} measured {headlines.share_of(result.overall, good)}"
     if result.reason:
         yield "limit", result.reason
-    if undone := explanations.cut_short(result):
+    if undone := findings.cut_short(result):
         resumes = result.kind != "nightly" and "carries on" not in result.hint
         yield "limit", " ".join([*undone, *["The same command carries on."] * resumes])
     for finding in result.findings[:2]:
-        scope = explanations.scope(result, finding) if len(result.subjects) > 2 else ""
+        scope = findings.scope(result, finding) if len(result.subjects) > 2 else ""
         yield "finding", f"{scope}: {finding.summary}" if scope else finding.summary
     probed = any(diagnosis.counters for diagnosis in result.diagnoses)
-    if probed and (unexplained := explanations.unexplained(result)):
+    if probed and (unexplained := findings.unexplained(result)):
         yield "finding", unexplained
     for remedy in result.remedies:
-        yield "remedy", remedy.summary
+        yield "remedy", remedies.remedy_summary(result, remedy)
     if absent := [probe.name for probe in result.probes if probe.state != "ok"]:
-        yield "missing", f"{headlines.listed(absent)}; `otp-bisect doctor` says what is needed"
+        yield "missing", f"{strings.listed(absent)}; `otp-bisect doctor` says what is needed"
     cost = result.cost
     spent = [
         count(cost.builds, "runtime"),
         count(cost.runs, "run"),
-        headlines.duration(cost.seconds),
+        numbers.duration(cost.seconds),
     ]
     yield "cost", ", ".join(spent)
     yield "report", near(folder / "report.html")
 
 
 def _culprit(result: Result, culprit: Culprit) -> Iterator[Row]:
-    noun = headlines.revision_noun(result)
+    noun = labels.revision_noun(result)
     if len(result.culprits) > 1:
-        yield "mended" if culprit.mended else "step", headlines.effect(result, culprit)
-    yield "last good", explanations.measured_names(result, culprit)[0]
+        yield "mended" if culprit.mended else "step", changes.effect(result, culprit)
+    yield "last good", labels.measured_names(result, culprit)[0]
     if len(culprit.candidates) > 1:
         yield "known bad", short(culprit.first_bad)
         subjects = {commit.id: commit.subject for commit in culprit.candidate_commits}
@@ -103,14 +119,14 @@ def _culprit(result: Result, culprit: Culprit) -> Iterator[Row]:
             f"first in {details.first_release}" if details.first_release else "",
         ]
         yield "", ", ".join(filter(None, facts))
-    if culprit.trouble and culprit.confirmed:
-        yield "confirmed", f"on fresh runs; in all, {headlines.effect(result, culprit)}"
-    elif culprit.confirmation and headlines.direction(culprit.confirmation):
-        level = headlines.share_of(culprit.confirmation, short(culprit.last_good))
+    if culprit.confirmed and (culprit.trouble or culprits.fresh_runs_agree(culprit)):
+        yield "confirmed", "on fresh runs"
+    elif culprit.confirmation and changes.direction(culprit.confirmation):
+        level = changes.against(culprit.confirmation, short(culprit.last_good))
         yield "confirmed", f"{level}, on fresh runs"
     if culprit.revert and (reverted := _revert(result, culprit.revert)):
         yield "revert", reverted
-    if lasts := explanations.standing(result, culprit):
+    if lasts := culprits.standing(result, culprit):
         yield "lasts", lasts
     for fix in details.possible_fixes[:1] if details else []:
         release = f", first in {fix.first_release}" if fix.first_release else ""
@@ -118,31 +134,31 @@ def _culprit(result: Result, culprit: Culprit) -> Iterator[Row]:
 
 
 def _revert(result: Result, revert: RevertTest) -> str:
-    good, bad = headlines.ends(result)
+    good, bad = labels.ends(result)
     if revert.outcome != "measured":
         return _NOT_REVERTED.get(revert.outcome, "").format(bad=bad)
     if revert.trouble:
-        return explanations.trouble_without(result, revert.trouble)
-    level = f"without it, {bad} measured {headlines.share_of(revert.against_good, good)}"
+        return culprits.trouble_without(result, revert.trouble)
+    level = f"without it, {bad} measured {changes.against(revert.against_good, good)}"
     if revert.recovered is None:
         return level
-    return f"{level}: {headlines.percent(min(max(revert.recovered, 0), 1))} of the loss came back"
+    return f"{level}: {numbers.percent(min(max(revert.recovered, 0), 1))} of the loss came back"
 
 
 def _show_subjects(result: Result) -> None:
-    samples = samples_by_subject(result, result.metric)
+    known = main_estimates(result)
     subjects = sorted(result.subjects, key=lambda subject: subject.position or 0)
     against = f"against {one_line(subjects[0].label, 24)}" if subjects else ""
     titles = ("", result.metric, "runs", against, "step" if result.steps else "")
     rows = [[text(title, "dim") for title in titles]]
     for subject in subjects:
-        measured = samples[subject.id]
-        lack = explanations.state(subject).lower() or "not measured"
+        measured = known.samples[subject.id]
+        lack = measuring.state(subject).lower() or "not measured"
         rows.append([
             text(one_line(subject.label, 60)),
-            text(lack if measured.median is None else amount(measured.median, result.unit)),
+            text(known.shown(subject) if measured.values else lack),
             text(str(len(measured.values))),
-            text(headlines.ratio(subject.against_good) if _has_ratio(subject, subjects) else ""),
+            text(changes.change(subject.against_good) if _has_ratio(subject, subjects) else ""),
             _mark(result, subject),
         ])  # fmt: skip
     show_rows(rows, right=(1, 2))
@@ -154,12 +170,12 @@ def _has_ratio(subject: SideResult, subjects: list[SideResult]) -> bool:
 
 def _mark(result: Result, subject: SideResult) -> Text:
     if result.kind == "compare":
-        word = headlines.judged(result, subject)
+        word = verdicts.judged(result, subject)
         return text(word, "red" if word == "worse" else "green")
     step = next((step for step in result.steps if step.after == subject.id), None)
     if step is None:
         return text("")
-    size = "" if step.ratio is None else f"{headlines.signed(step.ratio)}, "
+    size = "" if step.ratio is None else f"{changes.signed(step.ratio)}, "
     if step.trouble or step.metric:
-        size = f"{headlines.effect(result, step)}, "
+        size = f"{changes.effect(result, step)}, "
     return text(f"{size}worse", "red") if step.worse else text(f"{size}better", "green")

@@ -12,7 +12,8 @@ from rich.table import Table
 from rich.text import Text
 
 from ...bisect.progress import Progress
-from ...reports.text.headlines import count, duration, one_line
+from ...reports.text.numbers import count, duration
+from ...reports.text.strings import one_line
 from .terminal import complaint, console, text
 
 _REDRAW_SECONDS = 0.5  # Seldom, since it takes CPU time from what is being measured.

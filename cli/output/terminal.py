@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ...reports.text.headlines import printable
+from ...reports.text.strings import printable
 
 _UNWRAPPED = 100_000
 

@@ -8,7 +8,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from ...bisect.store.result import Diagnosis, Stacks
-from ..text.headlines import one_line, percent
+from ..text.numbers import percent
+from ..text.strings import one_line
 
 MOST_DEPTH = 48
 _NARROWEST = 0.002

@@ -8,8 +8,9 @@ from markupsafe import Markup
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ...bisect.store.result import Result, SideResult
+from ..estimates import main_estimates
 from ..samples import along_history, measured_pair
-from ..text import explanations, headlines
+from ..text import changes, labels, measuring, strings
 from . import marks, svg
 
 MOST_COLUMNS = 150
@@ -17,8 +18,9 @@ MOST_ROWS = 24
 
 
 def axis_title(result: Result) -> str:
-    unit = f" ({result.unit})" if result.unit else ""
-    return headlines.one_line(f"{result.metric}{unit}", 34) + f", {result.better} is better"
+    name = main_estimates(result).unit.name
+    unit = f" ({name})" if name else ""
+    return strings.one_line(f"{result.metric}{unit}", 34) + f", {result.better} is better"
 
 
 def history(result: Result) -> marks.Picture | None:
@@ -57,7 +59,7 @@ def _columns(result: Result) -> list[SideResult]:
 
 
 def _history(result: Result, base: float | None, found: list[marks.Level], width: int) -> Markup:
-    names = [headlines.one_line(headlines.short(level.subject.label), 16) for level in found]
+    names = [strings.one_line(labels.short(level.subject.label), 16) for level in found]
     longest = max(map(len, names)) * 7.3
     pitch = (width - 96) / len(found)
     turned = longest + 8 > pitch
@@ -110,7 +112,7 @@ def _change_axis(chart: svg.Chart, base: float) -> None:
     )
     right.spines["right"].set_visible(False)
     right.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    right.yaxis.set_major_formatter(FuncFormatter(lambda at, _: headlines.signed(round(at, 9))))
+    right.yaxis.set_major_formatter(FuncFormatter(lambda at, _: changes.signed(round(at, 9))))
 
 
 def _shade_stretches(
@@ -129,7 +131,7 @@ def _shade_stretches(
 
 
 def _fault(subject: SideResult) -> str:
-    state = explanations.state(subject)
+    state = measuring.state(subject)
     return state and f": {state.lower()}"
 
 
@@ -164,7 +166,7 @@ def _side_by_side(
         axes.axvline(base, color=svg.MUTED, lw=1, ls=(0, (4, 4)))
     for at, level in enumerate(found):
         subject = level.subject
-        name = headlines.one_line(headlines.short(subject.label), width // 9)
+        name = strings.one_line(labels.short(subject.label), width // 9)
         state = _fault(subject)
         axes.text(0.01, at - 0.3, name + state, weight="bold", transform=axes.get_yaxis_transform())
         axes.axhspan(at - 0.58, at + 0.32, color=svg.MUTED, alpha=0.06, lw=0, zorder=0)

@@ -8,8 +8,9 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from ...bisect.store.result import Result, SideResult
-from ..samples import Samples, reference, samples_by_subject, thinned
-from ..text import headlines
+from ..estimates import main_estimates
+from ..samples import Samples, reference, thinned
+from ..text import changes, numbers, verdicts
 from . import svg
 
 WIDE, NARROW = 900, 350
@@ -52,7 +53,7 @@ def tone(judgement: str) -> str:
 
 @dataclass(frozen=True)
 class Level:
-    """A subject in the metric's own unit: its ratio and interval times the reference's median."""
+    """A subject's samples, estimate and interval, in the unit of the tables."""
 
     subject: SideResult
     samples: Samples
@@ -65,27 +66,33 @@ class Level:
 
 def levels(result: Result, subjects: Sequence[SideResult]) -> tuple[float | None, list[Level]]:
     """The reference's median, and each subject against it."""
-    by_subject = samples_by_subject(result, result.metric)
-    first = reference(result)
-    base = by_subject[first.id].median if first else None
-    allowance = _allowance([len(by_subject[subject.id].values) for subject in subjects])
+    known, first = main_estimates(result), reference(result)
+
+    def scaled(value: float | None) -> float | None:
+        return None if value is None else value / known.unit.size
+
+    base = scaled(known.levels[first.id]) if first else None
+    allowance = _allowance([len(known.samples[subject.id].values) for subject in subjects])
     found = []
     for subject in subjects:
-        samples = by_subject[subject.id]
-        measured = None if subject is first else subject.against_good
-        estimate, interval = samples.median, None
-        title = f"{subject.label}: {headlines.count(len(samples.values), 'sample')}"
+        samples, measured = known.samples[subject.id], known.changes[subject.id]
+        estimate, interval = scaled(known.levels[subject.id]), None
+        title = f"{subject.label}: {numbers.count(len(samples.values), 'sample')}"
         if estimate is not None:
-            title += f", median {headlines.number(estimate)} {result.unit}"
+            title += f", {known.shown(subject)}"
         if base and first and measured and measured.ratio is not None:
-            estimate = base * measured.ratio
-            title += f", {headlines.share_of(measured, first.label)}"
+            title += f", {changes.against(measured, first.label)}"
             if measured.interval:
                 low, high = measured.interval
                 interval = (base * low, float("inf") if high is None else base * high)
-        shown = Samples(thinned(samples.finished, allowance), thinned(samples.timed_out, allowance))
-        colour = tone(headlines.counted(result, measured))
-        found.append(Level(subject, shown, estimate, interval, colour, title, shown != samples))
+        finished, timed_out = (
+            [value / known.unit.size for value in thinned(values, allowance)]
+            for values in (samples.finished, samples.timed_out)
+        )
+        shown = Samples(finished, timed_out)
+        is_thinned = len(shown.values) < len(samples.values)
+        colour = tone(verdicts.counted(result, measured))
+        found.append(Level(subject, shown, estimate, interval, colour, title, is_thinned))
     return base, found
 
 

@@ -14,7 +14,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..text.headlines import one_line
+from ..text.strings import one_line
 
 # Stand-ins, each swapped for the CSS variable of its name.
 INK, MUTED, LINE, GOOD, BAD, BETTER, PAPER = (f"#0000{code:02x}" for code in range(1, 8))

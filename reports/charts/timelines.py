@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from ...bisect.store.result import Diagnosis, Timeline
+from ..text.units import Unit, unit_for
 from . import marks, svg
 
 _BUCKETS = 40
@@ -44,16 +45,14 @@ def timelines(diagnosis: Diagnosis, key: str, limit: int) -> Timelines:
 
     zero = [name for name in both if all(values(name)) and not any(map(any, values(name)))]
     ranked = sorted((name for name in both if name not in zero), key=gap, reverse=True)
+    charts = []
     with svg.drawing():
-        charts = [
-            TimelineChart(
-                name,
-                both[name].unit,
-                both[name].machine_wide,
-                _draw(good.get(name), bad.get(name)).inline(f"{key} {name}", f"{name} over time"),
-            )
-            for name in ranked[:limit]
-        ]
+        for name in ranked[:limit]:
+            peaks = [max(map(abs, side), default=0) for side in values(name)]
+            unit = unit_for([max(peaks)], both[name].unit)
+            chart = _draw(good.get(name), bad.get(name), unit)
+            picture = chart.inline(f"{key} {name}", f"{name} over time")
+            charts.append(TimelineChart(name, unit.name, both[name].machine_wide, picture))
     return Timelines(charts, zero, len(ranked) - len(charts))
 
 
@@ -70,11 +69,11 @@ def _envelope(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
     return sorted(picks)
 
 
-def _draw(good: Timeline | None, bad: Timeline | None) -> svg.Chart:
+def _draw(good: Timeline | None, bad: Timeline | None, unit: Unit) -> svg.Chart:
     chart = svg.Chart(290, 140, (46, 14, 8, 22))
     axes = chart.axes
     for line, colour, dashes in ((good, svg.GOOD, "--"), (bad, svg.BAD, "-")):
-        if points := _points(line):
+        if points := [(at, value / unit.size) for at, value in _points(line)]:
             marker = "o" if len(points) < 12 else ""
             seconds, values = zip(*_envelope(points), strict=True)
             axes.plot(seconds, values, color=colour, ls=dashes, marker=marker, ms=5, clip_on=False)

@@ -7,7 +7,7 @@ from markupsafe import Markup
 from matplotlib.ticker import FuncFormatter
 
 from ...bisect.store.result import Night, Result
-from ..text import headlines
+from ..text import changes, labels, strings
 from . import marks, svg
 
 MOST_NIGHTS = 180
@@ -36,9 +36,9 @@ def _draw(result: Result, nights: Sequence[Night], width: int) -> Markup:
     low, high = max(min(ratios) - reach, -0.02), max(ratios) + reach
     axes.set(xlim=(-0.5, len(nights) - 0.5), ylim=(low, high))
     marks.number_axis(axes.yaxis)
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda at, _: headlines.signed(round(at, 9))))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda at, _: changes.signed(round(at, 9))))
     axes.axhline(1, color=svg.MUTED, lw=1, ls=(0, (4, 4)))
-    title = f"{headlines.one_line(result.metric, 30)}, {result.better} is better"
+    title = f"{strings.one_line(result.metric, 30)}, {result.better} is better"
     axes.annotate(
         title, (0, 1), (-50, 14), "axes fraction", textcoords="offset points", color=svg.MUTED
     )
@@ -53,8 +53,8 @@ def _draw(result: Result, nights: Sequence[Night], width: int) -> Markup:
             bottom, top = night.interval
             axes.plot([at, at], [bottom, high if top is None else top], color=colour, lw=size / 5)
         (mark,) = axes.plot(at, night.ratio, marker="o", ms=size, color=colour)
-        head = headlines.short(night.head)
-        chart.hover(mark, f"{night.date:%Y-%m-%d}, {head}: {headlines.change(night)}")
+        head = labels.short(night.head)
+        chart.hover(mark, f"{night.date:%Y-%m-%d}, {head}: {changes.change(night)}")
     named = range(len(nights) - 1, -1, -math.ceil(len(nights) * 75 / width))
     axes.set_xticks(named, [f"{nights[at].date:%m-%d}" for at in named])
     return chart.inline(f"trend {width}", f"{title}, night by night against the baseline")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ...bisect.store.result import Diagnosis, Finding, Result, Table
 from ..charts.flames import Flames, flames, stack_kinds
 from ..charts.timelines import Timelines, timelines
-from ..text import counters, explanations
+from ..text import counters, labels
 
 MOST_DIAGNOSES = 6
 # For the whole page. The first diagnosis gets at least half of each.
@@ -26,6 +26,8 @@ class Exhibit:
     bad: str
     findings: list[Finding]
     """Those that the result's own findings do not repeat."""
+    seen_again: list[str]
+    """The ids of those that a hunt found at both of its pairs, with other numbers."""
     moved: list[counters.Row]
     quiet: list[counters.Row]
     counters_left_out: int
@@ -48,7 +50,7 @@ def _has_readings(diagnosis: Diagnosis) -> bool:
 
 
 def _exhibit(result: Result, diagnosis: Diagnosis, key: str, share: float) -> Exhibit:
-    good, bad = explanations.pair(result, diagnosis)
+    good, bad = labels.pair(result, diagnosis)
     ranked = sorted(diagnosis.counters, key=lambda counter: not counter.moved)
     kept = ranked[: round(_COUNTERS * share)]
     kinds = stack_kinds(diagnosis)[:4]
@@ -61,10 +63,15 @@ def _exhibit(result: Result, diagnosis: Diagnosis, key: str, share: float) -> Ex
     ]
     rows = min(25, max(3, round(_LISTING_ROWS * share / (len(tables) or 1))))
     unit = result.setup.work_unit
+    unsaid = [finding for finding in diagnosis.findings if finding not in result.findings]
+    said = (
+        {finding.id for finding in result.findings} if result.kind in ("run", "nightly") else set()
+    )
     return Exhibit(
         good=good,
         bad=bad,
-        findings=[finding for finding in diagnosis.findings if finding not in result.findings],
+        findings=[finding for finding in unsaid if finding.id not in said],
+        seen_again=[finding.id for finding in unsaid if finding.id in said],
         moved=[counters.row(counter, unit) for counter in kept if counter.moved],
         quiet=[counters.row(counter, unit) for counter in kept if not counter.moved],
         counters_left_out=len(ranked) - len(kept),

@@ -6,7 +6,7 @@ from typing import Literal
 from xml.etree import ElementTree
 
 from ...bisect.store.result import Result
-from ..text import explanations, headlines
+from ..text import changes, headlines, labels, strings, verdicts
 from .summary import summary
 
 
@@ -35,7 +35,7 @@ def junit(result: Result) -> str:
         whole = case is cases[0]
         seconds = totals["time"] if whole else 0
         element = _add(suite, "testcase", classname=name, name=case.name, time=seconds)
-        body = summary(result) if whole else headlines.one_line(case.message)
+        body = summary(result) if whole else strings.one_line(case.message)
         if case.outcome == "failure":
             _add(element, "failure", message=case.message, type="regression").text = body
             continue
@@ -60,13 +60,13 @@ def _as_text(root: ElementTree.Element) -> str:
 
 
 def _add(parent: ElementTree.Element, tag: str, **values: object) -> ElementTree.Element:
-    attributes = {name: headlines.one_line(str(value)) for name, value in values.items()}
+    attributes = {name: strings.one_line(str(value)) for name, value in values.items()}
     return ElementTree.SubElement(parent, tag, attributes)
 
 
 def _cases(result: Result) -> Iterator[_Case]:
     headline = " ".join([headlines.headline(result), *headlines.basis(result)])
-    tone = explanations.status(result)[1]
+    tone = verdicts.status(result)[1]
     judged = result.main_metric.metric if result.main_metric else result.metric
     if result.regression or tone == "worse":
         yield _Case(judged, "failure", headline)
@@ -75,7 +75,7 @@ def _cases(result: Result) -> Iterator[_Case]:
         yield _Case(judged, "skipped" if unjudged else "passed", headline)
 
     for step in result.steps:
-        before, after = (headlines.label_of(result, name) for name in (step.before, step.after))
-        message = f"{headlines.effect(result, step)}. {step.command}"
+        before, after = (labels.label_of(result, name) for name in (step.before, step.after))
+        message = f"{changes.effect(result, step)}. {step.command}"
         name = f"{judged}: {before} to {after}"
         yield _Case(name, "failure" if step.worse else "passed", message)

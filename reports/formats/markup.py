@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from ..text.headlines import one_line, printable
+from ..text.strings import one_line, printable
 from .links import link
 
 # Such a word cannot be markup, a mention, a reference, an emoji or an address.

@@ -10,12 +10,42 @@ from ...bisect.store.result import Result, SideResult
 from .. import samples
 from ..charts import levels
 from ..charts.trend import trend
-from ..text import counters, explanations, headlines
-from ..text.trouble import trouble_change
+from ..estimates import estimates, main_estimates
+from ..text import (
+    changes,
+    counters,
+    culprits,
+    findings,
+    headlines,
+    labels,
+    measuring,
+    numbers,
+    remedies,
+    strings,
+    sweeps,
+    trouble,
+    verdicts,
+)
 from . import links
 from .diagnosis import MOST_DIAGNOSES, exhibits
 
 _DIFF_LINES, _DIFF_CHARACTERS, _DIFF_LINE_LENGTH = 1500, 80_000, 300
+# The templates call these by their own names, as in `labels.short(...)`.
+_WORDING = (
+    changes,
+    counters,
+    culprits,
+    findings,
+    headlines,
+    labels,
+    measuring,
+    numbers,
+    remedies,
+    strings,
+    sweeps,
+    trouble,
+    verdicts,
+)
 
 
 def report_page(result: Result) -> str:
@@ -30,8 +60,8 @@ def report_page(result: Result) -> str:
         exhibits=exhibits(result),
         most_diagnoses=MOST_DIAGNOSES,
         first=samples.reference(result),
-        by_subject=samples.samples_by_subject(result, result.metric),
-        by_metric={m.name: samples.samples_by_subject(result, m.name) for m in result.metrics[:40]},
+        levels=main_estimates(result),
+        by_metric={m.name: estimates(result, m.name, m.unit) for m in result.metrics[:40]},
     )
 
 
@@ -59,30 +89,30 @@ def _render(template: str, result: Result, **values: object) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(link=links.link, prose=_prose, breakable=_breakable, diff=_diff)
-    environment.globals.update(w=headlines, s=explanations, counters=counters, result=result)
-    environment.globals.update(trouble_change=trouble_change)
+    environment.globals.update({module.__name__.rpartition(".")[2]: module for module in _WORDING})
+    environment.globals.update(result=result)
     page = environment.get_template(template)
-    return page.render(trend=trend(result), noun=headlines.revision_noun(result), **values) + "\n"
+    return page.render(trend=trend(result), noun=labels.revision_noun(result), **values) + "\n"
 
 
 def _as_text(value: object) -> object:
-    return headlines.printable(value) if type(value) is str else value
+    return strings.printable(value) if type(value) is str else value
 
 
 def _prose(text: str) -> Markup:
     """Our messages put commands in backticks."""
-    parts = re.split(r"`([^`]+)`", headlines.one_line(text, 1000))
+    parts = re.split(r"`([^`]+)`", strings.one_line(text, 1000))
     code = Markup("<code>{}</code>")
     return Markup().join(code.format(part) if at % 2 else part for at, part in enumerate(parts))
 
 
 def _breakable(name: str) -> Markup:
-    return Markup("<wbr>").join(re.split(r"(?<=[./])(?=[a-zA-Z])", headlines.one_line(name, 200)))
+    return Markup("<wbr>").join(re.split(r"(?<=[./])(?=[a-zA-Z])", strings.one_line(name, 200)))
 
 
 def _diff(text: str, parts: int) -> tuple[list[tuple[str, str]], bool]:
     """Each line with its CSS class, and whether that is all. The page holds `parts` diffs."""
-    text = headlines.printable(text)
+    text = strings.printable(text)
     lines = text[: _DIFF_CHARACTERS // parts].removesuffix("\n").split("\n")[: _DIFF_LINES // parts]
     shown, in_hunk = [], False
     for line in lines:

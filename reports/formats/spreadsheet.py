@@ -4,7 +4,7 @@ import csv
 import io
 
 from ...bisect.store.result import Result
-from ..text.headlines import one_line
+from ..text.strings import one_line
 
 _COLUMNS = [
     "subject", "label", "revision", "role", "vm_flags",

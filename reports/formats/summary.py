@@ -4,8 +4,22 @@ from collections.abc import Iterator, Sized
 
 from ...bisect.store.result import Commit, CommitDetails, Culprit, Result
 from .. import samples
-from ..text import counters, explanations, headlines
-from ..text.explanations import sentence
+from ..estimates import estimates, main_estimates
+from ..text import (
+    changes,
+    counters,
+    culprits,
+    findings,
+    headlines,
+    hunts,
+    labels,
+    measuring,
+    numbers,
+    remedies,
+    sweeps,
+    verdicts,
+)
+from ..text.strings import sentence
 from .markup import block, bullets, code, linked, prose, table, text
 
 
@@ -19,28 +33,28 @@ def _more(items: Sized, shown: int) -> str:
 
 
 def _lead(result: Result) -> Iterator[str]:
-    yield f"## {explanations.status(result)[0]}: {text(explanations.title(result))}"
+    yield f"## {text(verdicts.status(result)[0])}: {text(labels.title(result))}"
     yield text(headlines.headline(result), 2000)
-    yield from map(text, headlines.basis(result))
-    yield text(explanations.choice(result))
+    yield from (text(line, 2000) for line in headlines.basis(result))
+    yield text(sweeps.choice(result))
     yield from (prose(sentence(line)) for line in (result.reason, result.hint))
     yield bullets(prose(sentence(note)) for note in result.notes[:8])
     yield _more(result.notes, 8)
 
 
 def _commit(commit: Commit) -> str:
-    return f"{linked(headlines.short(commit.id), commit.url)} {text(commit.subject, 120)}".strip()
+    return f"{linked(labels.short(commit.id), commit.url)} {text(commit.subject, 120)}".strip()
 
 
 def _culprits(result: Result) -> Iterator[str]:
-    for culprit in explanations.located(result)[:3]:
-        yield f"### {explanations.culprit_heading(result, culprit)}"
+    for culprit in culprits.located(result)[:3]:
+        yield f"### {culprits.culprit_heading(result, culprit)}"
         yield bullets(_culprit(result, culprit))
         if len(culprit.candidates) > 1:
             described = [_commit(commit) for commit in culprit.candidate_commits[:10]]
-            named = described or [code(headlines.short(name)) for name in culprit.candidates[:10]]
+            named = described or [code(labels.short(name)) for name in culprit.candidates[:10]]
             yield from ("Candidates:", bullets(named), _more(culprit.candidates, len(named)))
-    yield _more(explanations.located(result), 3)
+    yield _more(culprits.located(result), 3)
 
 
 def _culprit(result: Result, culprit: Culprit) -> Iterator[str]:
@@ -53,12 +67,14 @@ def _culprit(result: Result, culprit: Culprit) -> Iterator[str]:
     else:
         yield f"Known bad: {code(culprit.first_bad)}"
     yield f"Last good: {code(culprit.last_good)}"
-    yield f"Effect: {text(headlines.effect(result, culprit))}"
-    yield f"Probability: {headlines.probability(culprit.probability)}"
-    yield text(explanations.confirmation(result, culprit))
+    if culprits.needs_own_figure(result, culprit):
+        yield f"Effect: {text(changes.effect(result, culprit))}"
+    if not culprits.is_in_headline(result, culprit):
+        yield f"Probability: {numbers.probability(culprit.probability)}"
+    yield text(culprits.confirmation(result, culprit))
     if culprit.revert:
-        yield prose(explanations.revert(result, culprit))
-    if lasts := explanations.standing(result, culprit):
+        yield prose(culprits.revert(result, culprit))
+    if lasts := culprits.standing(result, culprit):
         yield text(sentence(lasts))
 
 
@@ -84,46 +100,61 @@ def _measurements(result: Result) -> Iterator[str]:
     first = samples.reference(result)
     if first is None:
         return
+    known = main_estimates(result)
+    heading = f"### Measurements of {text(result.metric)} ({result.better} is better)"
+    if _is_one_loss(result):
+        if runs := len(known.samples[first.id].values):
+            median = f"{known.shown(first)}, the median of {numbers.count(runs, 'run')}"
+            yield from (
+                heading,
+                text(f"Before the loss, {labels.short(first.label)} measured {median}."),
+            )
+        return
     subjects = result.subjects
     if result.kind == "sweep":
         subjects = samples.along_history(result) or subjects
     elif result.kind != "compare":
         subjects = [subject for subject in subjects if subject.role != "candidate"]
-    by_subject = samples.samples_by_subject(result, result.metric)
     rows = []
     for subject in subjects[:50]:
-        values = by_subject[subject.id]
-        median = "" if values.median is None else counters.amount(values.median, result.unit)
-        change = "reference" if subject is first else headlines.change(subject.against_good)
+        values = known.samples[subject.id]
+        level = known.shown(subject)
+        change = "reference" if subject is first else changes.change(subject.against_good)
         if not (values.values or subject.against_good):
             change = "not measured"
-        name = text(headlines.short(subject.label), 120)
+        name = text(labels.short(subject.label), 120)
         rows.append(
-            [name, str(len(values.values)), text(median), explanations.state(subject) or change]
+            [name, str(len(values.values)), text(level), measuring.state(subject) or change]
         )
-    yield f"### Measurements of {text(result.metric)} ({result.better} is better)"
-    yield table(["Runtime", "Runs", "Median", "Change"], rows)
+    yield heading
+    yield table(["Runtime", "Runs", "Estimate", "Change"], rows)
     yield _more(subjects, 50)
     if result.kind == "compare" and len(result.metrics) > 1:
         sides = [side for side in subjects if side is not first][:6]
         heads = ["Metric", *(text(side.label, 80) for side in sides)]
-        changes = [
-            [
-                text(metric.name),
-                *(headlines.change(side.metrics.get(metric.name)) for side in sides),
-            ]
-            for metric in result.metrics[:20]
-        ]
-        yield table(heads, changes)
+        rows = []
+        for metric in result.metrics[:20]:
+            if metric.name != result.metric:
+                moves = estimates(result, metric.name, metric.unit).changes
+                rows.append([text(metric.name), *(changes.change(moves[s.id]) for s in sides)])
+        yield table(heads, rows)
+
+
+def _is_one_loss(result: Result) -> bool:
+    """Then a table of the ends would only give a second figure for the headline's loss."""
+    first = next(iter(culprits.located(result)), None)
+    if first is None or first.trouble or not culprits.is_in_headline(result, first):
+        return False
+    return not hunts.whole_loss_differs(result)
 
 
 def _steps(result: Result) -> Iterator[str]:
     if result.steps:
         yield "### Steps"
     for step in result.steps[:20]:
-        before, after = (headlines.label_of(result, name) for name in (step.before, step.after))
+        before, after = (labels.label_of(result, name) for name in (step.before, step.after))
         verdict = "Worse" if step.worse else "Better"
-        yield text(f"{verdict} from {before} to {after}: {headlines.effect(result, step)}.")
+        yield text(f"{verdict} from {before} to {after}: {changes.effect(result, step)}.")
         yield block(step.command[:1000], "sh") if step.command else ""
     yield _more(result.steps, 20)
 
@@ -132,9 +163,9 @@ def _nights(result: Result) -> Iterator[str]:
     rows = [
         [
             f"{night.date:%Y-%m-%d}",
-            code(headlines.short(night.head)),
-            explanations.night_status(night)[0],
-            "" if night.ratio is None else headlines.change(night),
+            code(labels.short(night.head)),
+            verdicts.night_status(night)[0],
+            "" if night.ratio is None else changes.change(night),
         ]
         for night in reversed(result.nights[-7:])
     ]
@@ -144,18 +175,19 @@ def _nights(result: Result) -> Iterator[str]:
 
 
 def _findings(result: Result) -> Iterator[str]:
-    if result.findings or result.remedies or explanations.unexplained(result):
+    if result.findings or result.remedies or findings.unexplained(result):
         yield "### Findings"
-    yield text(explanations.unexplained(result))
+    yield text(findings.unexplained(result))
     for finding in result.findings[:6]:
-        scope = text(explanations.scope(result, finding))
+        scope = text(findings.scope(result, finding))
         yield f"{code(finding.id)}{scope and f' ({scope})'}: {prose(sentence(finding.summary))}"
         yield bullets(prose(line) for line in finding.numbers[:6] if line.strip())
         yield f"What to try: {prose(sentence(finding.remedy))}" if finding.remedy else ""
     if result.remedies:
         yield "Remedies that were tested:"
     yield bullets(
-        f"{explanations.remedy_status(remedy)[0]}: {prose(remedy.summary or remedy.vm_flags)}"
+        f"{remedies.remedy_status(remedy)[0]}: "
+        + prose(remedies.remedy_summary(result, remedy) or remedy.vm_flags)
         for remedy in result.remedies[:6]
     )
 
@@ -172,7 +204,7 @@ def _counters(result: Result) -> Iterator[str]:
         yield table(
             [
                 "Counter",
-                *(text(label, 80) for label in explanations.pair(result, diagnosis)),
+                *(text(label, 80) for label in labels.pair(result, diagnosis)),
                 "Change",
             ],
             (
@@ -197,11 +229,11 @@ def _setup(result: Result) -> Iterator[str]:
     setup = result.setup
     yield "### How it was measured"
     yield block(setup.command[:5000], "sh") if setup.command else ""
-    yield f"{explanations.method(result)} It took {explanations.cost(result)}."
+    yield f"{measuring.method(result)} It took {measuring.cost(result)}."
     groups = {
         "Workload": setup.workload,
         "Machine": setup.machine,
-        "Runtimes": explanations.runtimes(result),
+        "Runtimes": measuring.runtimes(result),
     }
     lines = [
         text(f"{title}. " + "; ".join(f"{name}: {value}" for name, value in facts.items()))

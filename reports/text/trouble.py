@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .numbers import listed, percent_up
+from .numbers import percent_up
+from .strings import listed
 
 if TYPE_CHECKING:
     from ...bisect.store.result import RunCounts, Trouble
 
 _VERBS = {"crashed": "crashed", "timed_out": "timed out", "collapsed": "collapsed"}
+
+
+def trouble_verb(trouble: Trouble) -> str:
+    return _VERBS[trouble.worse or "crashed"]
 
 
 def trouble_change(trouble: Trouble) -> str:

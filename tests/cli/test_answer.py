@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+import pytest
+
 from otp_bisect.bisect.store.result import Culprit, save_result
+from otp_bisect.cli.output import answer
 from support import results
 
 
@@ -27,6 +30,14 @@ def test_a_diagnosis_that_was_cut_short_says_so(otp_bisect, monkeypatch):
     said = closing_lines(otp_bisect, monkeypatch, result)
     assert f"{note} The same command carries on." in said
     assert "No cause has been found yet" in said
+
+
+@pytest.mark.parametrize(
+    ("kind", "style"),
+    [("no-regression", "bold green"), ("clear-but-worse", "bold yellow"), ("culprit", "bold red")],
+)
+def test_only_a_plain_all_clear_is_green(kind, style):
+    assert answer._style(results.EVERY_KIND[kind]()) == style
 
 
 def test_report_lists_the_results_inside_a_folder(otp_bisect):

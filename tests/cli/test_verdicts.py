@@ -55,7 +55,8 @@ def test_trouble_on_one_side_is_hunted_to_its_commit(ask, repo, tmp_path, kind):
 def test_every_command_takes_trouble_for_a_regression(ask, tmp_path, kind):
     ran, result = ask(sometimes(tmp_path, 20, "exit 1", since(3)), kind=kind)
     assert (result["regression"], result["culprits"][0]["trouble"]["worse"]) == (True, "crashed")
-    assert "runs crashed, against 0 of" in ran.out.splitlines()[0]
+    assert ran.out.startswith("More runs crashed")
+    assert "runs crashed, against 0 of" in ran.out.splitlines()[1]
 
 
 @pytest.mark.parametrize("kind", ["crashed", "collapsed"])

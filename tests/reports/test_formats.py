@@ -16,7 +16,6 @@ from otp_bisect.reports.formats.schema import result_schema
 from otp_bisect.reports.formats.spreadsheet import samples_csv
 from otp_bisect.reports.formats.summary import summary
 from otp_bisect.reports.text import counters
-from otp_bisect.reports.text.headlines import headline
 from support import results
 
 SCHEMA = Path(__file__).parents[2] / "docs/result.schema.json"
@@ -71,6 +70,8 @@ def test_markup_in_names_stays_text_in_the_summary(kind):
         ("compare", ["failure"]),
         ("sweep", ["failure", "failure", "system-out"]),
         ("nightly", ["system-out"]),
+        ("crashing", ["failure"]),
+        ("clear-but-worse", ["system-out"]),
     ],
 )
 def test_junit_fails_on_a_regression_and_never_passes_an_inconclusive_result(kind, outcomes):
@@ -79,7 +80,8 @@ def test_junit_fails_on_a_regression_and_never_passes_an_inconclusive_result(kin
     assert [case[0].tag for case in suite] == outcomes
     counts = [len(outcomes), outcomes.count("failure"), outcomes.count("skipped")]
     assert [int(suite.get(name)) for name in ("tests", "failures", "skipped")] == counts
-    assert suite[0][0].get("message", headline(result)) == headline(result)
+    message = " ".join(results.first_lines(result))
+    assert suite[0][0].get("message", message) == message
 
     text = junit(results.hostile(result))
     (suite,) = ElementTree.fromstring(text.encode())
@@ -120,7 +122,7 @@ def test_no_cell_of_text_is_a_formula(start):
         ),
         (
             {"good": 1, "bad": 3 << 20, "unit": "B", "bad_per_work": 1536, "ratio": 3 << 20},
-            ("3 MiB", "", "1.5 KiB per line"),
+            ("3,145,728 B", "", "1.5 KiB per line"),
             "3,145,728x",
         ),
     ],

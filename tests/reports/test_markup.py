@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 
 from otp_bisect.reports.formats import markup
 from otp_bisect.reports.formats.links import link
-from otp_bisect.reports.text.headlines import one_line, printable
+from otp_bisect.reports.text.strings import one_line, printable
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [*"`*_[]()<>|\\!#~&$-+=.:; \n1a", "```", "&amp;", "<b>", "](x)", "1.", "---"]

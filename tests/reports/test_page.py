@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -91,6 +92,33 @@ def test_every_kind_of_result_reads_offline_on_a_phone(visit, tmp_path, kind, wo
         assert_fits_a_phone(trend)
         assert trend.locator("tbody tr").count() == len(result.nights)
         assert trend.locator(".narrow svg title").count() == 4
+
+
+def test_a_page_gives_one_figure_for_one_loss_and_says_a_finding_once(visit, tmp_path):
+    again = results.STORM.model_copy(update={"numbers": ["madvise calls: 0 to 87,000"]})
+    narrow = results.diagnosis("a", "b").model_copy(update={"findings": [again]})
+    result = results.hunt(overall=Ratio(**results.about(0.54)), diagnoses=[narrow])
+    shown = visit(drawn(result, tmp_path)).inner_text("body")
+    for text in (shown, (tmp_path / "summary.md").read_text()):
+        assert re.findall(r"\b4[678]%", text) == ["48%"]
+        assert text.count("hands free memory back") == 1
+
+
+def test_table_tile_and_axis_share_a_unit(visit, tmp_path):
+    result = results.no_regression().model_copy(update={"metric": "rss", "unit": "B"})
+    page = visit(drawn(result, tmp_path))
+    assert re.fullmatch(r"8\d\.\d MiB", level := page.inner_text(".tiles b"))
+    assert "MiB" in page.inner_text(".subjects thead")
+    assert level.split()[0] in page.inner_text(".subjects tbody")
+    assert {"86", "rss (MiB), higher is better"} <= set(
+        page.locator(".wide text").all_text_contents()
+    )
+
+
+@pytest.mark.parametrize("name", ["result-1.json", "result-1-diagnosis.json"])
+def test_a_result_of_the_first_release_still_draws(visit, tmp_path, name):
+    result = load_result(Path(__file__).parents[1] / "bisect/store/stored" / name)
+    assert visit(drawn(result, tmp_path)).inner_text("h1") == headline(result)
 
 
 def test_every_sample_is_drawn_and_each_chart_can_be_read_at_either_width(visit, hunt):

@@ -5,6 +5,7 @@ import random
 from datetime import UTC, datetime, timedelta
 
 from otp_bisect.bisect.store import result as model
+from otp_bisect.reports.text.headlines import basis, headline
 
 STARTED = datetime(2026, 3, 1, 2, 30, tzinfo=UTC)
 WEB = "https://example.org/otp"
@@ -312,6 +313,36 @@ def nightly():
     return measured(ends(0.99), kind="nightly", overall=model.Ratio(**about(0.99)), nights=nights)
 
 
+def blamed(**fields):
+    return {"verdict": "culprit", "regression": True, "culprits": [culprit(**fields)]}
+
+
+def first_lines(result):
+    return [headline(result), *basis(result)]
+
+
+def crashes(bad=9):
+    counts = model.RunCounts(runs=60, crashed=bad)
+    return model.Trouble(
+        good=model.RunCounts(runs=60),
+        bad=counts,
+        worse="crashed" if bad else None,
+        largest_unexcluded_rate=None if bad else 0.085,
+    )
+
+
+def crashing():
+    blamed = culprit(trouble=crashes(), confirmation=None, revert=None, **about(1.0))
+    found = {"verdict": "culprit", "regression": True, "culprits": [blamed]}
+    return measured(ends(1.0), trouble=crashes(12), **found)
+
+
+def clear_but_worse():
+    """Throughput holds, and it alone was to be judged."""
+    worse = [model.MetricChange(metric="p99", **about(5.0))]
+    return no_regression().model_copy(update={"also_worse": worse, "trouble": crashes(0)})
+
+
 EVERY_KIND = {
     "culprit": hunt,
     "range": stretch,
@@ -321,6 +352,8 @@ EVERY_KIND = {
     "sweep": sweep,
     "nightly": nightly,
     "bare": bare,
+    "crashing": crashing,
+    "clear-but-worse": clear_but_worse,
 }
 
 
@@ -330,7 +363,7 @@ HOSTILE = (
     "]]> &amp; https://user:hunter2@h/r\n# heading\n```\n=1+1"
 )
 # Fields with a closed set of values.
-_CHOICES = {"kind", "verdict", "better", "role", "state", "purpose", "outcome"}
+_CHOICES = {"kind", "verdict", "better", "role", "state", "purpose", "outcome", "worse"}
 
 
 def hostile(result):

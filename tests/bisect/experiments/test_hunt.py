@@ -5,7 +5,7 @@ import pytest
 from otp_bisect.bisect.store.result import load_result
 from otp_bisect.host.errors import UsageError
 from otp_bisect.reports.charts import levels
-from otp_bisect.reports.text import explanations
+from otp_bisect.reports.text import culprits, measuring
 from support.histories import EMULATOR, RUN_COMMAND, Repo, make_history
 from support.hunts import Listener, cheap_hunt, documented_from, reusable
 
@@ -26,9 +26,7 @@ def test_the_culprit_is_named_confirmed_and_reverted(tmp_path):
     assert culprit.details.subject == "Change 5"
     # Every later commit rewrites the line that the culprit changed.
     assert culprit.revert.outcome == "does-not-apply"
-    assert [explanations.state(s) for s in result.subjects if s.role == "revert"] == [
-        "Does not apply"
-    ]
+    assert [measuring.state(s) for s in result.subjects if s.role == "revert"] == ["Does not apply"]
     assert culprit.standing == "later-revisions"
     assert result.cost.builds == len(listener.built)
     assert result.cost.runs == len(result.runs) == len(listener.ran)
@@ -74,7 +72,7 @@ def test_the_commit_that_was_run_for_the_parent_is_named_and_marked(tmp_path):
     built, parent, slow = repo.commit(), repo.commit(relevant=False), repo.commit(0.5)
     repo.tag("OTP-22.0", repo.commit())
     result = cheap_hunt(repo, **reusable(repo))
-    said = explanations.confirmation(result, result.culprits[0])
+    said = culprits.confirmation(result, result.culprits[0])
     assert f"{parent[:10]} (measured as {built[:10]}," in said
     assert f"{parent[:10]} was measured as {built[:10]}," in result.notes[0]
     assert levels._stretches(result) == [(built, slow, True)]

@@ -1,0 +1,50 @@
+"""What a reader must know beside the answer, whatever its kind."""
+
+from ...bisect.store.result import MetricChange, Result
+from .changes import change, signed
+from .labels import label_of
+from .numbers import percent
+from .strings import listed
+from .trouble import rests_on, trouble_change
+
+_METRICS_NAMED = 6
+_USUAL_MIN_CHANGE = 0.03
+
+
+def caveats(result: Result, already_said: str) -> list[str]:
+    lines = [_also_worse(result, already_said)]
+    if main := result.main_metric:
+        lines.append(
+            f"No loss was shown in {main.metric}, at {change(main)}, "
+            f"but {result.metric} is clearly worse, so this result is about {result.metric}."
+        )
+    if result.also_changed:
+        moves = _metric_changes(result, result.also_changed)
+        lines.append(f"Changed too, for better or worse: {moves}.")
+    if result.verdict == "no-regression":
+        if (least := result.setup.min_change) > _USUAL_MIN_CHANGE:
+            lines.append(f"Only a loss of {percent(least)} or more counts (--min-change).")
+        if result.trouble:
+            lines.append(rests_on(result.trouble))
+    return lines
+
+
+def _also_worse(result: Result, already_said: str) -> str:
+    parts = [_metric_changes(result, result.also_worse)] if result.also_worse else []
+    if result.trouble and result.trouble.worse:
+        counts = trouble_change(result.trouble)
+        # A culprit's own counts describe the same trouble as those of the ends.
+        if counts not in already_said and not any(first.trouble for first in result.culprits[:1]):
+            parts.append(counts)
+    opening = "Also worse" if result.regression else "Clearly worse"
+    return f"{opening}: {'; '.join(parts)}." if parts else ""
+
+
+def _metric_changes(result: Result, changes: list[MetricChange]) -> str:
+    def one(item: MetricChange) -> str:
+        size = "from zero" if item.ratio is None else signed(item.ratio)
+        where = f" with {label_of(result, item.subject)}" if item.subject else ""
+        return f"{item.metric} ({size}{where})"
+
+    more = len(changes) - _METRICS_NAMED
+    return listed([*map(one, changes[:_METRICS_NAMED]), *[f"{more} more"] * (more > 0)])

@@ -1,0 +1,34 @@
+import pytest
+
+from otp_bisect.bisect.store.result import (
+    MetricChange,
+    Ratio,
+)
+from otp_bisect.reports.text import (
+    headlines,
+    verdicts,
+)
+from support import results
+from support.results import about, bare
+
+
+@pytest.mark.parametrize("kind", ["run", "compare", "sweep"])
+def test_what_has_no_runs_is_not_measured_yet(kind):
+    sides = [results.subject(name, 1, "side") for name in "ab"]
+    result = bare(kind=kind, verdict="inconclusive", overall=Ratio(), subjects=sides)
+    assert "has not been measured yet" in headlines.headline(result)
+
+
+@pytest.mark.parametrize("kind", results.EVERY_KIND)
+def test_a_headline_is_one_or_two_sentences_with_one_number_each(kind):
+    sentences = headlines.headline(results.EVERY_KIND[kind]()).split(". ")
+    assert len(sentences) <= 2
+    assert all(said.count("%") <= 1 and "(" not in said for said in sentences)
+
+
+@pytest.mark.parametrize("make", [results.no_regression, results.nightly])
+def test_an_all_clear_with_something_else_worse_does_not_look_clear(make):
+    result = make().model_copy(update={"also_worse": [MetricChange(metric="p99", **about(5))]})
+    assert verdicts.status(result) == ("No regression in throughput, but p99 is worse", "mixed")
+    assert headlines.headline(result).endswith(". But p99 is clearly worse.")
+    assert "Clearly worse: p99 (+400%)." in headlines.basis(result)
