@@ -33,6 +33,8 @@ def in_both_widths(draw: Callable[[int], Markup], *, thinned: bool = False) -> P
 
 
 def tick(value: float, _position: int | None = None) -> str:
+    if 1e3 <= abs(value) < 1e4:
+        return f"{value:,.6g}"  # Or 999.5 would stand beside 1k.
     for size, suffix in ((1e15, ""), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
         if abs(value) >= size:
             return f"{value / size:.4g}{suffix}" if suffix else f"{value:.3g}"

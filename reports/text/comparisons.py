@@ -35,10 +35,9 @@ def comparison_statement(result: Result) -> Statement:
     ]
     worse = {side.id for side, _ in losses}
     figures += _described(result, [side for side in sides if side.id not in worse])
-    where = (
-        f"with {worst.label} than {reference}"
-        if loss.trouble
-        else f"from {first.label} to {worst.label}"
+    # Not "from 21 to 22", which would read as two values of the metric.
+    where = f"with {worst.label}" + (
+        f" than {reference}" if loss.trouble else f", against {first.label}"
     )
     return Statement(f"{what_changed(result, loss)} {where}.", [more if others else ""], figures)
 
@@ -59,7 +58,9 @@ def _losses(result: Result, sides: list[SideResult]) -> list[tuple[SideResult, C
 
 
 def _no_loss(result: Result, first: SideResult, sides: list[SideResult]) -> Statement:
-    where = f"from {first.label} to {sides[0].label if len(sides) == 1 else 'the other sides'}"
+    where = (
+        f"with {sides[0].label if len(sides) == 1 else 'the other sides'}, against {first.label}"
+    )
     better = [side.label for side in sides if judged(result, side) == "better"]
     gain = f"{better[0]} is better." if len(better) == 1 else f"{len(better)} sides are better."
     additions = [gain if better else "", not_ruled_out(result)]

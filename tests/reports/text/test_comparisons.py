@@ -10,7 +10,7 @@ from support.results import about, bare, first_lines
 @pytest.mark.parametrize(
     ("measured", "words"),
     [
-        (Ratio(**about(0.5)), "fell by 50% from a to b.\nThe 99% interval is 48% to 52%."),
+        (Ratio(**about(0.5)), "fell by 50% with b, against a.\nThe 99% interval is 48% to 52%."),
         (Ratio(**about(1.5)), "With b, throughput rose by 50% (42% to 58%), which is better."),
         (Ratio(**about(0.99, 0.001)), "With b, throughput fell by 1% (0.9% to 1.1%), under the 3%"),
         (Ratio(**about(0.9, 0.2)), "With b, throughput showed no clear change"),
