@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ...host.errors import Failure, UsageError
-from ...reports.text.headlines import duration
+from ...reports.text.numbers import duration
 from ..options import shared
 from ..options.command import Options, command
 from ..options.option import Option

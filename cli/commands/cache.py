@@ -3,7 +3,7 @@
 import click
 
 from ...host.sizes import format_size
-from ...reports.text.headlines import count
+from ...reports.text.numbers import count
 from ..options import shared
 from ..options.command import Options, command
 from ..options.option import Option
