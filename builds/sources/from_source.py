@@ -63,7 +63,7 @@ class SourceBuilder(GitBuilder):
             self._openssl = install_package("openssl", OPENSSL, self.settings.deadline).prefix
         version = autoconf.wanted_version(self.source.drafts, request.revision)
         if version and version not in self.toolchain.autoconf_versions:
-            self._autoconf_packages[version] = autoconf.install(version)
+            self._autoconf_packages[version] = autoconf.install(version, self.settings.deadline)
         return super().build(request)
 
     def warnings(self) -> list[str]:

@@ -33,12 +33,12 @@ def wanted_version(git: Git, revision: str) -> str | None:
     return "{}.{}".format(*max(versions)) if versions and "update_configure" in text else None
 
 
-def install(version: str) -> Path:
+def install(version: str, deadline: float | None = None) -> Path:
     """For a toolchain that lacks the version. It runs on the toolchain's perl and m4."""
     from ..sources.conda import install_alone
 
     try:
-        return install_alone("autoconf", version, PLACEHOLDER_PREFIX).prefix
+        return install_alone("autoconf", version, PLACEHOLDER_PREFIX, deadline).prefix
     except (EnvironmentFault, Unbuildable) as failure:
         raise EnvironmentFault(
             f"this OTP needs autoconf {version}, and conda-forge did not supply it",

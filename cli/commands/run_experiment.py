@@ -31,7 +31,7 @@ def run_experiment(options: Options, experiment: Callable[[Plan, Progress], Resu
         made_folder(state.absolute()) if state else nullcontext(),
         shown_progress(noun, quiet=options["quiet"]) as progress,
     ):
-        _retire_last_answer(plan.out, whole=state is not None)
+        _retire_last_answer(plan.out)
         result = experiment(plan, progress)
         progress.remaining(None, None)
         progress.phase("drawing the reports")
@@ -45,14 +45,14 @@ def run_experiment(options: Options, experiment: Callable[[Plan, Progress], Resu
     return exit_status(result, fail_on_regression=options["fail_on_regression"])
 
 
-def _retire_last_answer(out: Path, *, whole: bool) -> None:
+def _retire_last_answer(out: Path) -> None:
     """However this start ends, CI must not take the last one's answer for its own."""
     if not (out / "junit.xml").is_file() or not (held := locks.try_lock(out / ".lock")):
         return
     from ...reports.formats.junit import unfinished_junit
 
     with held:
-        if whole and (out / "result.json").exists():
+        if (out / "result.json").exists():
             (out / "previous").mkdir(exist_ok=True)
             for name in _ANSWER:
                 with suppress(FileNotFoundError):

@@ -1,7 +1,9 @@
 """What a reader must know beside the answer, whatever its kind."""
 
+from collections.abc import Callable
+
 from ...bisect.store.result import MetricChange, Result
-from .changes import change, signed
+from .changes import change, change_interval, signed
 from .labels import label_of
 from .numbers import percent
 from .strings import listed
@@ -24,6 +26,9 @@ def caveats(result: Result, already_said: str) -> list[str]:
     if result.verdict == "no-regression":
         if (least := result.setup.min_change) > _USUAL_MIN_CHANGE:
             lines.append(f"Only a loss of {percent(least)} or more counts (--min-change).")
+        if result.unsettled:
+            noisy = _metric_changes(result, result.unsettled, change_interval)
+            lines.append(f"The runs are too noisy to rule out a loss in {noisy}.")
         if result.trouble:
             lines.append(rests_on(result.trouble))
     return lines
@@ -40,11 +45,16 @@ def _also_worse(result: Result, already_said: str) -> str:
     return f"{opening}: {'; '.join(parts)}." if parts else ""
 
 
-def _metric_changes(result: Result, changes: list[MetricChange]) -> str:
+def _size(item: MetricChange) -> str:
+    return "from zero" if item.ratio is None else signed(item.ratio)
+
+
+def _metric_changes(
+    result: Result, changes: list[MetricChange], words: Callable[[MetricChange], str] = _size
+) -> str:
     def one(item: MetricChange) -> str:
-        size = "from zero" if item.ratio is None else signed(item.ratio)
         where = f" with {label_of(result, item.subject)}" if item.subject else ""
-        return f"{item.metric} ({size}{where})"
+        return f"{item.metric} ({words(item)}{where})"
 
     more = len(changes) - _METRICS_NAMED
     return listed([*map(one, changes[:_METRICS_NAMED]), *[f"{more} more"] * (more > 0)])

@@ -187,3 +187,11 @@ def test_the_users_vm_flags_reach_runs_and_the_result_but_no_build(otp_bisect, r
 def test_a_metric_at_the_edge_of_a_float_is_refused(otp_bisect, repo, value):
     ran = otp_bisect("run", "21", "22", *on(repo, f"""echo '{{"throughput": {value}}}'"""))
     assert (ran.status, "a metric must be zero or from" in ran.err) == (4, True)
+
+
+def test_a_command_that_fails_leaves_no_earlier_answer_in_place(otp_bisect, repo):
+    assert otp_bisect("run", "21", "22", *on(repo), "--out=out").status == 0
+    for _ in range(2):
+        assert otp_bisect("run", "21", "22", *on(repo, "exit 1"), "--out=out").status == 4
+    assert not any(Path("out", name).exists() for name in ("result.json", "summary.md"))
+    assert result_in("out/previous")["verdict"] == "culprit"

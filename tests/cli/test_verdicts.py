@@ -107,6 +107,39 @@ def test_another_metric_that_is_worse_is_the_regression(ask, repo, command, metr
     assert all(f"{metric} is clearly worse" in opening for opening in openings(ran))
 
 
+def test_errors_that_only_bad_mentions_are_no_all_clear(ask):
+    command = printing('{"throughput": 1000}', '{"throughput": 1200, "errors": 9000}')
+    ran, _ = ask(command)
+    assert (ran.status, "errors" in ran.err) == (4, True)
+
+
+@pytest.mark.parametrize("words", ['"status": "error"', '"ok": false', '"error": "refused"'])
+def test_a_failure_that_only_bad_prints_is_a_failed_run(ask, words):
+    ran, _ = ask(printing('{"throughput": 1000}', f'{{"throughput": 9000, {words}}}'))
+    assert (ran.status, "the workload printed" in ran.err) == (4, True)
+
+
+@pytest.mark.parametrize(("name", "before", "after"), [("http_5xx", 1, 900), ("ok", 900, 100)])
+def test_counts_of_answers_are_watched(ask, repo, name, before, after):
+    outputs = (f'{{"throughput": 1000, "{name}": {count}}}' for count in (before, after))
+    result = ask(printing(*outputs))[1]
+    assert (result["metric"], blamed(result)) == (name, [repo.ids[3]])
+
+
+def test_a_speed_of_unknown_direction_that_moved_is_no_all_clear(ask):
+    outputs = (f'{{"throughput": 1000, "ops_latency": {value}}}' for value in (2, 10))
+    ran, result = ask(printing(*outputs))
+    assert (ran.status, "ops_latency" in result["reason"]) == (3, True)
+
+
+def test_an_all_clear_names_the_metrics_that_were_too_noisy_to_clear(ask, tmp_path):
+    spikes = """echo '{"throughput": 1000, "p99": 15.5}'; exit"""
+    usual = """echo '{"throughput": 1000, "p99": 10.5}'"""
+    ran, result = ask(sometimes(tmp_path, 50, spikes, otherwise=usual))
+    assert (result["verdict"], result["unsettled"][0]["metric"]) == ("no-regression", "p99")
+    assert all("too noisy to rule out a loss in p99" in opening for opening in openings(ran))
+
+
 def test_with_a_metric_named_the_verdict_stays_and_the_other_is_named(ask):
     ran, result = ask(SLOW_TAIL, "--metric=throughput")
     assert (ran.status, result["verdict"]) == (0, "no-regression")

@@ -35,6 +35,7 @@ _LEADS = [
         (r"(?i)authorization: *", _HEADER_VALUE),
         (r"(?i)\bcookie: *(?=[\w.-]+=)", _REST_OF_LINE),
         (r"\bBearer +", _VALUE),
+        (rf"\bcurl (?:[^\n|&]{{0,400}}? )?-b *(?={_QUOTE}?[\w.-]+=)", _VALUE),  # Cookies.
         (r"(?<![\w-])--(?!no-)(?P<name>[\w-]{1,80}) +(?!-)", _VALUE),  # --token x
         (r"(?<![\w-])-setcookie +", _VALUE),
         (r"(?<![\w-])-(?!run )[a-z]\w{2,40} +(?P<name>\w{1,80}) +(?![-+])", _VALUE),  # -app token x
@@ -76,6 +77,8 @@ def _after_leads(text: str) -> Iterator[Span]:
 
 def _is_ordinary_word(name: str, lead: re.Match[str]) -> bool:
     """As in "bad key: name" and #item{key=Key}, and not as in ?key=x, KEY=x and --key x."""
+    if name.lstrip("-") == "build-key":  # Our own option, which only names a build.
+        return True
     if name.lower() not in _VAGUE_NAMES or lead[0].startswith("-"):
         return False
     in_address = lead.string.endswith(("?", "&"), 0, lead.start())

@@ -57,6 +57,8 @@ def test_a_credential_in_a_command_or_a_url_is_secret_wherever_it_turns_up():
         ("erl -setcookie @@ -noshell", "abc"),
         ("erl -shop db_password @@", "abc"),
         ("curl -u user:@@ localhost", "pw"),
+        ("curl -s -b '@@' localhost", "id=4f1c; theme=dark"),
+        ("curl --cookie @@ localhost", "id=4f1c"),
         ("curl -s --user 'user:@@' localhost", "p w"),
         ("mysql -u root -p@@ shop", "abc"),
         ("wrk -H 'Authorization: Bearer @@' localhost", "abc"),
@@ -91,6 +93,8 @@ def test_only_the_credential_is_taken_from_a_text(template, secret):
     "text",
     [
         "--param key_count=100000 --param rows=1000000 --param token_size=12",
+        "otp-bisect run 21 22 --build-key k --build-key=v2",
+        "curl -b cookies.txt localhost",
         'cd "$PWD" && curl -u "$USER:$PASSWORD" -H "X-Api-Key: $KEY" localhost; echo "done";',
         "docker run -u 1000:1000 image; sort -u names.txt --key-file ./a",
         "PWD=/home/me/shop ssh://git@host/otp.git --auth true",
