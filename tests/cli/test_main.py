@@ -13,7 +13,9 @@ from otp_bisect.cli.main import program
 from otp_bisect.cli.options import sides
 from otp_bisect.cli.options.command import Option
 
-REFERENCE = (Path(__file__).parents[2] / "docs/reference.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+REFERENCE = (DOCS / "reference.md").read_text(encoding="utf-8")
+LIMITS = (DOCS / "limits.md").read_text(encoding="utf-8")
 
 
 def test_help_imports_nothing_slow():
@@ -81,10 +83,11 @@ def test_the_reference_has_each_command_and_default():
                 assert "\\|".join(param.type.choices) in REFERENCE
 
 
-def test_the_reference_has_the_limits():
+def test_the_manual_has_the_limits():
     from otp_bisect.bisect.experiments import sweep
     from otp_bisect.bisect.experiments.nightly import state
     from otp_bisect.bisect.history import git
+    from otp_bisect.bisect.measure import metric_choice
     from otp_bisect.bisect.store import result
     from otp_bisect.host import process, toml
     from otp_bisect.workloads.prepare import modules, snapshot
@@ -95,10 +98,11 @@ def test_the_reference_has_the_limits():
         f"an escript | {modules.LARGEST_SOURCE >> 20} MB",
         f"copied | {snapshot.MOST_FILES:,} files, {snapshot.MOST_BYTES >> 30} GB",
         f"between the ends | {git.COMMIT_LIMIT:,}",
+        f"Metrics of a workload | {metric_choice.MOST_WATCHED}",
         f"`compare` | {sides.SIDE_LIMIT}",
         f"`sweep` | {sweep.STOP_LIMIT}",
         f"trend | {state.NIGHTS_KEPT:,}",
         f"one program | {process.OUTPUT_LIMIT >> 20} MB",
         f"`result.json` | {result.SIZE_LIMIT >> 20} MB",
     ):
-        assert limit in REFERENCE
+        assert limit in LIMITS

@@ -26,7 +26,7 @@ MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 def test_the_published_schema_is_current():
     assert SCHEMA.read_text(encoding="utf-8") == result_schema(), (
-        "docs/reports.md says how to renew"
+        "CONTRIBUTING.md says how to renew"
     )
 
 
