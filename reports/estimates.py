@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..bisect.store.result import Ratio, Result, SideResult
-from .samples import Samples, reference, samples_by_subject
+from .samples import SideValues, reference, samples_by_subject
 from .text.units import Unit, unit_for
 
 
@@ -16,7 +16,7 @@ class Estimates:
     """
 
     unit: Unit
-    samples: dict[str, Samples]
+    samples: dict[str, SideValues]
     changes: dict[str, Ratio | None]
     levels: dict[str, float | None]
 

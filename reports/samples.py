@@ -9,7 +9,7 @@ from ..bisect.store.result import Culprit, Result, Run, SideResult
 
 
 @dataclass(frozen=True)
-class Samples:
+class SideValues:
     """One subject's judged values of one metric."""
 
     finished: list[float] = field(default_factory=list)
@@ -30,8 +30,8 @@ def _value(run: Run, metric: str) -> float | None:
     return value if value is not None and math.isfinite(value) else None
 
 
-def samples_by_subject(result: Result, metric: str) -> dict[str, Samples]:
-    found: dict[str, Samples] = defaultdict(Samples)
+def samples_by_subject(result: Result, metric: str) -> dict[str, SideValues]:
+    found: dict[str, SideValues] = defaultdict(SideValues)
     for run in result.runs:
         if run.judged and (value := _value(run, metric)) is not None:
             samples = found[run.subject]

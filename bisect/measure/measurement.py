@@ -122,7 +122,8 @@ def _start(
     trials = Trials(builds, recorder, crashes, samples, probes, machine, progress, notes, since)
     builds.build(required)
     if builds.rebuilt:
-        progress.note("Measuring afresh: the journal's samples are of other builds.")
+        if samples.all:
+            progress.note("Measuring afresh: the journal's samples are of other builds.")
         builds.start_afresh()
     trials.require(required)
 

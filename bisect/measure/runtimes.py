@@ -111,6 +111,8 @@ class Runtimes:
             )
 
     def _builder_of(self, side: Side) -> Builder:
+        if side.revision and not side.prebuilt:
+            self.open_history()
         return self.releases if side.prebuilt else self.builder
 
     def _build(self, side: Side) -> Built:

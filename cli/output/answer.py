@@ -110,7 +110,8 @@ def _culprit(result: Result, culprit: Culprit) -> Iterator[Row]:
         return
     details = culprit.details
     subject = one_line(details.subject, 90) if details else ""
-    yield "first bad" if culprit.confirmed else "suspect", f"{culprit.first_bad} {subject}"
+    role = "came with" if culprit.mended else "first bad" if culprit.confirmed else "suspect"
+    yield role, f"{culprit.first_bad} {subject}"
     if details and noun == "commit":
         facts = [
             details.author,
@@ -139,7 +140,9 @@ def _revert(result: Result, revert: RevertTest) -> str:
         return _NOT_REVERTED.get(revert.outcome, "").format(bad=bad)
     if revert.trouble:
         return culprits.trouble_without(result, revert.trouble)
+    has_ratio = revert.against_good and revert.against_good.ratio is not None
     level = f"without it, {bad} measured {changes.against(revert.against_good, good)}"
+    level = level if has_ratio else f"{bad} was measured without it"
     if revert.recovered is None:
         return level
     return f"{level}: {numbers.percent(min(max(revert.recovered, 0), 1))} of the loss came back"

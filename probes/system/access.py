@@ -8,7 +8,7 @@ from pathlib import Path
 from ...host.engine import Engine, Job, Mount
 from ...host.process import Argv, Process, run
 from ..probe import Access
-from .recorder import ProbeFailed
+from .recording_tool import ProbeFailed
 
 TRACEFS = (Path("/sys/kernel/tracing"), Path("/sys/kernel/debug/tracing"))
 ELEVATE = "use --probe-access sudo or --probe-access container"

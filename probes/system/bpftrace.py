@@ -10,7 +10,7 @@ from ..availability import ToolProbe
 from ..probe import ProbeTarget, Watch
 from ..readings import Counter, Readings
 from .access import ELEVATE, Privilege
-from .recorder import ProbeFailed, Recorder
+from .recording_tool import ProbeFailed, RecordingTool
 from .symbols import pid_in_own_namespace
 from .syscalls import ADVICE, DISCARDING_ADVICE, MEMORY_SYSCALLS, syscall_numbers
 
@@ -53,12 +53,12 @@ class _BpftraceWatch(Watch):
     def __init__(self, privilege: Privilege, folder: Path) -> None:
         self._privilege = privilege
         self._folder = folder
-        self._recorder: Recorder | None = None
+        self._recorder: RecordingTool | None = None
 
     def start(self, pid: int) -> None:
         # bpftrace starts its command once every probe is attached, and ends when that does.
         argv = ["bpftrace", "-f", "json", "-e", program(pid), "-c", self._privilege.locate("cat")]
-        self._recorder = Recorder("bpftrace", argv, self._folder, self._privilege.start)
+        self._recorder = RecordingTool("bpftrace", argv, self._folder, self._privilege.start)
         self._recorder.wait_until_attached()
 
     def stop(self) -> None:

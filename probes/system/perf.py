@@ -11,7 +11,7 @@ from ..probe import Launch, ProbeTarget, Watch
 from ..readings import ProbeStatus, Readings, Stacks
 from ..session import failed
 from .access import ELEVATE, Privilege, kernel_setting
-from .recorder import ProbeFailed, Recorder
+from .recording_tool import ProbeFailed, RecordingTool
 from .stacks import SCRIPT_FIELDS, JitMap, fold
 from .symbols import JIT_FLAGS, Symbols, knows_jit_flags
 from .syscalls import syscall_numbers
@@ -98,7 +98,7 @@ class _PerfWatch(Watch):
         self._jit = jit
         self._pid = 0
         self._symbols: Symbols | None = None
-        self._recorders: dict[_Sampling, Recorder] = {}
+        self._recorders: dict[_Sampling, RecordingTool] = {}
         self._failures: list[ProbeStatus] = []
 
     def start(self, pid: int) -> None:
@@ -165,7 +165,7 @@ class _PerfWatch(Watch):
             *("--no-buildid", "--no-buildid-cache", "--no-bpf-event"),
             *(f"--output={self._data(sampling)}", "--", self._privilege.locate("cat")),
         ]
-        recorder = Recorder(sampling.name, argv, self._target.folder, self._privilege.start)
+        recorder = RecordingTool(sampling.name, argv, self._target.folder, self._privilege.start)
         self._recorders[sampling] = recorder
         recorder.wait_until_attached()
 

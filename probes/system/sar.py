@@ -21,7 +21,7 @@ from ..availability import ToolProbe
 from ..probe import ProbeTarget, Watch
 from ..readings import Counter, Readings, Timeline
 from .access import PLAIN, UNPRIVILEGED, installed
-from .recorder import ProbeFailed, Recorder, tethered
+from .recording_tool import ProbeFailed, RecordingTool, tethered
 from .ticker import Ticker, machine_timeline, spans
 
 _GAP_SECONDS = 0.2
@@ -63,7 +63,7 @@ class _SarWatch(Watch):
         self._data = folder / "sar.data"
         self._ticker: Ticker | None = None
         self._sadc: psutil.Process | None = None
-        self._recorder: Recorder | None = None
+        self._recorder: RecordingTool | None = None
         self._samples = 1  # sadc takes the first by itself.
         self._paused: set[int] = set()  # The samples that begin a pause.
 
@@ -71,7 +71,7 @@ class _SarWatch(Watch):
         self._data.touch()
         # The interval is a day, so that only our own alarms count.
         argv = tethered([_collector(), "-F", "-S", _ACTIVITIES, "86400", self._data])
-        self._recorder = Recorder("sadc", argv, self._data.parent, UNPRIVILEGED.start)
+        self._recorder = RecordingTool("sadc", argv, self._data.parent, UNPRIVILEGED.start)
         self._recorder.wait_until(lambda: self._data.stat().st_size, "did not start")
         with suppress(psutil.Error, IndexError):
             self._sadc = psutil.Process(self._recorder.process.pid).children()[0]

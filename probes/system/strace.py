@@ -8,7 +8,7 @@ from ..availability import ToolProbe
 from ..probe import ProbeTarget, Watch
 from ..readings import Counter, Readings
 from .access import ELEVATE, UNPRIVILEGED, Privilege, kernel_setting
-from .recorder import CLEAN_ENDS, ProbeFailed, Recorder, tethered
+from .recording_tool import CLEAN_ENDS, ProbeFailed, RecordingTool, tethered
 from .syscalls import MEMORY_SYSCALLS
 
 # Share, seconds, microseconds a call, calls, errors (blank for none), name.
@@ -55,14 +55,16 @@ class _StraceWatch(Watch):
     def __init__(self, privilege: Privilege, folder: Path) -> None:
         self._privilege = privilege
         self._folder = folder
-        self._recorder: Recorder | None = None
+        self._recorder: RecordingTool | None = None
         self._pid = 0
 
     def start(self, pid: int) -> None:
         self._pid = pid
         # With -f it follows threads, and with -b it lets go of programs that the VM starts.
         argv = tethered(["strace", "-c", "-f", "-b", "execve", "-p", str(pid)])
-        recorder = self._recorder = Recorder("strace", argv, self._folder, self._privilege.start)
+        recorder = self._recorder = RecordingTool(
+            "strace", argv, self._folder, self._privilege.start
+        )
         # It says so once it has seized every thread.
         recorder.wait_until(
             lambda: f"Process {pid} attached" in recorder.process.output(), "could not attach"

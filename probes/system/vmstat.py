@@ -14,7 +14,7 @@ from ..availability import ToolProbe
 from ..probe import ProbeTarget, Watch
 from ..readings import Counter, Readings
 from .access import PLAIN, installed
-from .recorder import ProbeFailed
+from .recording_tool import ProbeFailed
 from .ticker import Ticker, machine_timeline, spans
 
 _GAP_SECONDS = 0.4

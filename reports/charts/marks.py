@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from ...bisect.store.result import Result, SideResult
 from ..estimates import main_estimates
-from ..samples import Samples, reference, thinned
+from ..samples import SideValues, reference, thinned
 from ..text import changes, numbers, verdicts
 from . import svg
 
@@ -58,7 +58,7 @@ class Level:
     """A subject's samples, estimate and interval, in the unit of the tables."""
 
     subject: SideResult
-    samples: Samples
+    samples: SideValues
     estimate: float | None
     interval: tuple[float, float] | None
     colour: str
@@ -91,7 +91,7 @@ def levels(result: Result, subjects: Sequence[SideResult]) -> tuple[float | None
             [value / known.unit.size for value in thinned(values, allowance)]
             for values in (samples.finished, samples.timed_out)
         )
-        shown = Samples(finished, timed_out)
+        shown = SideValues(finished, timed_out)
         is_thinned = len(shown.values) < len(samples.values)
         colour = tone(verdicts.counted(result, measured))
         found.append(Level(subject, shown, estimate, interval, colour, title, is_thinned))

@@ -37,7 +37,8 @@ def _lead(result: Result) -> Iterator[str]:
     yield text(headlines.headline(result), 2000)
     yield from (text(line, 2000) for line in headlines.basis(result))
     yield text(sweeps.choice(result))
-    yield from (prose(sentence(line)) for line in (result.reason, result.hint))
+    hint = result.hint and f"Next step: {result.hint}"
+    yield from (prose(sentence(line)) for line in (result.reason, hint))
     yield bullets(prose(sentence(note)) for note in result.notes[:8])
     yield _more(result.notes, 8)
 

@@ -13,18 +13,21 @@ def factor(ratio: float) -> str:
 
 def signed(ratio: float) -> str:
     """A ratio as a change: -48%, +6%, and from ten times on, 88,000x."""
-    if ratio >= 10:
-        return f"{number(ratio)}x"
+    return f"{number(ratio)}x" if ratio >= 10 else _signed_percent(ratio)
+
+
+def _signed_percent(ratio: float) -> str:
     return f"{'+' if ratio > 1 else ''}{percent(ratio - 1)}"
 
 
 def _in_factors(measured: Ratio) -> bool:
-    return max(figure or 0 for figure in (measured.ratio, *(measured.interval or ()))) >= 10
+    """By the estimate alone, so that a loss reads the same with a wide interval or a narrow one."""
+    return (measured.ratio or 0) >= 10
 
 
 def signed_beside(ratio: float, measured: Ratio) -> str:
-    """One figure of a measured change. All are factors if any is: 8.22x (1.38x to 48.9x)."""
-    return f"{number(ratio)}x" if _in_factors(measured) else signed(ratio)
+    """One figure of a measured change. All take the form of its estimate: 12x (8.22x to 48.9x)."""
+    return f"{number(ratio)}x" if _in_factors(measured) else _signed_percent(ratio)
 
 
 def ratio(measured: Ratio | None) -> str:
@@ -112,7 +115,8 @@ def moved_interval(measured: Ratio) -> str:
     if not direction(measured):
         return change_interval(measured)
     if _in_factors(measured):
-        return f"at least {number(low)}" if high is None else f"{number(low)} to {number(high)}"
+        span = f"at least {number(low)}" if high is None else f"{number(low)} to {number(high)}"
+        return f"{span} times"
     if high is None:
         return f"at least {percent(low - 1)}"
     least, most = map(percent, sorted([abs(low - 1), abs(high - 1)]))

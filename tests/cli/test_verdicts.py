@@ -107,10 +107,10 @@ def test_another_metric_that_is_worse_is_the_regression(ask, repo, command, metr
     assert all(f"{metric} is clearly worse" in opening for opening in openings(ran))
 
 
-def test_errors_that_only_bad_mentions_are_no_all_clear(ask):
+def test_errors_that_only_bad_mentions_are_hunted(ask, repo):
     command = printing('{"throughput": 1000}', '{"throughput": 1200, "errors": 9000}')
-    ran, _ = ask(command)
-    assert (ran.status, "errors" in ran.err) == (4, True)
+    result = ask(command)[1]
+    assert (result["metric"], blamed(result)) == ("errors", [repo.ids[3]])
 
 
 @pytest.mark.parametrize("words", ['"status": "error"', '"ok": false', '"error": "refused"'])

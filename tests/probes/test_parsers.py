@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from otp_bisect.probes.readings import Readings
 from otp_bisect.probes.system import bpftrace, sar, stacks, strace, vmstat
-from otp_bisect.probes.system.recorder import ProbeFailed, complaint
+from otp_bisect.probes.system.recording_tool import ProbeFailed, complaint
 from otp_bisect.probes.system.syscalls import syscall_numbers
 from otp_bisect.probes.system.ticker import spans
 

@@ -1,6 +1,6 @@
 """What load generators have in common. Standard library only, so that it starts fast.
 
-A generator of your own can import it too: see docs/recipes.md.
+A generator of your own can import it too: see docs/services.md.
 """
 
 import json

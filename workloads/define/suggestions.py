@@ -16,7 +16,7 @@ _ERLANG_ENTRY = re.compile(r"-export\s*\(\s*\[[^\]]*?\b(run/0|bench/0|main/[01])
 _ELIXIR_ENTRY = re.compile(r"(?m)^defmodule\s+([\w.]+)|^  def\s+(run|bench|main)(?:\(\))?(?:,| do)")
 
 _MAKE_WORKLOAD = """\
-# How otp-bisect builds and runs this project. docs/workloads.md describes every key.
+# How otp-bisect builds and runs this project. See docs/workloads.md and docs/services.md.
 build = "make"
 {command}
 # For a service, replace `command` with:

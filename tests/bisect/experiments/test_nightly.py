@@ -134,14 +134,14 @@ def test_a_night_cut_short_is_carried_on_by_another_runner(night, repo, monkeypa
     night()
     culprit = repo.add([*[{}] * 41, {"factor": 0.5}, *[{}] * 22])[41]
     with monkeypatch.context() as patched:
-        include = Builds.include
+        build = Builds.build
 
-        def spend_the_budget_on_six_sides(builds, *arguments, **options):
-            include(builds, *arguments, **options)
+        def spend_the_budget_on_six_sides(builds, sides):
+            build(builds, sides)
             if len(builds.sides) >= 6:
                 patched.setattr(Budget, "seconds_left", 0)
 
-        patched.setattr(Builds, "include", spend_the_budget_on_six_sides)
+        patched.setattr(Builds, "build", spend_the_budget_on_six_sides)
         assert night()[:2] == ("unfinished", 1)
     remaining = load_state(STATE).pending.remaining
     assert culprit in remaining

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.real
 
 PRINT_NATIVE_KEY = """
 from otp_bisect.builds.settings import BuildSettings
-from otp_bisect.builds.toolchain import Toolchain
+from otp_bisect.builds.toolchain.toolchain import Toolchain
 from otp_bisect.host.engine import Engine
 print(Toolchain(BuildSettings(), Engine()).key)
 """

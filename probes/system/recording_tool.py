@@ -45,7 +45,7 @@ def tethered(argv: Argv) -> Argv:
     return ["sh", "-c", _TETHER, "sh", *argv]
 
 
-class Recorder:
+class RecordingTool:
     def __init__(self, name: str, argv: Argv, folder: Path, start: Starter) -> None:
         self._name = name
         pipe = folder / f"{name}.pipe"
