@@ -1,5 +1,6 @@
 """Clients join, which is heavy work, and then only ask how much memory their session holds."""
 
+import time
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -24,6 +25,7 @@ def measure(port: int, parameters: Parameters) -> dict[str, float]:
     for client in clients:
         if (answer := loadkit.ask(client, f"join {parameters.rows}")) != str(page_size):
             raise LoadFailed(f"the page has {answer} bytes, not {page_size}")
+    time.sleep(0.2)  # A session that is asked at once has not yet come to rest.
     return {
         "memory_per_process": fmean(int(loadkit.ask(client, "memory")) for client in clients),
         "connections": len(clients),
