@@ -27,8 +27,9 @@ def journal_holds(
     earlier = {side: statistics.samples.shared_blocks(first, side) for side in others}
     name = statistics.metrics.main.name
     runs = [entry for shared in earlier.values() for block in shared for entry in block]
-    if not runs:  # A lone run is in no comparison.
-        return sum(entry.run.judged for entry in statistics.samples.all) <= 1
+    if not runs:  # Every start ended within its first block, and left nothing to check.
+        statistics.samples.set_aside(n for side in sides for n in statistics.samples.started(side))
+        return True
     if any(entry.is_complete and name not in entry.run.metrics for entry in runs):
         return False
     for side in (side for side in others if earlier[side]):

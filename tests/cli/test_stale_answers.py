@@ -1,6 +1,7 @@
 """No answer rests on runs or builds that no longer stand for what is asked."""
 
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -187,6 +188,25 @@ def test_the_users_vm_flags_reach_runs_and_the_result_but_no_build(otp_bisect, r
 def test_a_metric_at_the_edge_of_a_float_is_refused(otp_bisect, repo, value):
     ran = otp_bisect("run", "21", "22", *on(repo, f"""echo '{{"throughput": {value}}}'"""))
     assert (ran.status, "a metric must be zero or from" in ran.err) == (4, True)
+
+
+def test_runs_of_blocks_that_never_ended_are_kept_and_not_judged(repo):
+    def interrupt(last, number):
+        if number == last:
+            raise KeyboardInterrupt
+
+    for last in (3, 2):  # The trials, and then one run.
+        with pytest.raises(KeyboardInterrupt):
+            cheap_hunt(repo, progress=Listener(partial(interrupt, last)))
+    listener = Listener()
+    result = cheap_hunt(repo, progress=listener)
+    assert "afresh" not in listener.text
+    assert [run.judged for run in result.runs if run.purpose == "search"][:3] == [
+        False,
+        False,
+        True,
+    ]
+    assert result.culprits[0].candidates == [repo.ids[3]]
 
 
 def test_a_command_that_fails_leaves_no_earlier_answer_in_place(otp_bisect, repo):

@@ -30,6 +30,8 @@ CHILD_KILLED = "child killed"  # What the kernel does to a build or a run that u
 BLOWS = (*SIGNALS, CHILD_KILLED)
 MOMENTS = ("clone", "build", "run", "write")
 
+# A start may stop judging a run whose block was never finished, and keeps it.
+_ENTRIES = "SELECT json_remove(entry, '$.run.judged') FROM runs ORDER BY id"
 _HELD = ["sleep", "3601"]
 _PATIENCE = 300
 _AT_ONCE = 4
@@ -232,7 +234,7 @@ class Victim:
         with suppress(OSError, sqlite3.Error):
             copy.write_bytes((self.folder / "out/journal.sqlite").read_bytes())
             with closing(sqlite3.connect(copy)) as database:
-                rows = database.execute("SELECT entry FROM runs ORDER BY id").fetchall()
+                rows = database.execute(_ENTRIES).fetchall()
             return rows[:-1] if rollback.exists() else rows
         return []
 
