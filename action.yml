@@ -170,7 +170,7 @@ runs:
       with:
         name: ${{ inputs.name }}
         overwrite: true
-        # Not the logs, from which no secret is removed.
+        # Not the journal or the logs of builds, which are large or may hold secrets.
         path: |
           ${{ steps.prepare.outputs.folder }}/out/*.html
           ${{ steps.prepare.outputs.folder }}/out/summary.md

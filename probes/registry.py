@@ -3,8 +3,9 @@
 To add one:
 
 1. Subclass `Probe` and `Watch` (probe.py): in system/ if it watches from outside the VM, in beam/
-   if from inside. system/vmstat.py is a short example that runs an outside tool.
-2. Add a line to `_PROBES` below. `--probes` and `doctor` then know it.
+   if from inside. For an outside tool, start from `ToolProbe`, as system/vmstat.py does.
+2. Add a line to `_PROBES` below, which makes the probe from a `Privilege`.
+   `--probes` and `doctor` then know it.
 3. Name its counters "NAME.something", so that `--metric` can find the probe that counts them.
 
 A rule that turns its counters into a finding goes in `RULES`, in findings/rules.py.

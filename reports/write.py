@@ -1,5 +1,6 @@
 """Every report of a result, written into one folder."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from ..bisect.store.result import Result
@@ -9,17 +10,18 @@ from .formats.page import report_page, trend_page
 from .formats.spreadsheet import samples_csv
 from .formats.summary import summary
 
+FORMATS: dict[str, Callable[[Result], str]] = {
+    "summary.md": summary,
+    "junit.xml": junit,
+    "samples.csv": samples_csv,
+    "report.html": report_page,
+}
+NIGHTLY_FORMATS = FORMATS | {"trend.html": trend_page}
+
 
 def write_reports(result: Result, folder: Path) -> list[Path]:
     """Returns the files that it wrote."""
-    formats = {
-        "summary.md": summary,
-        "junit.xml": junit,
-        "samples.csv": samples_csv,
-        "report.html": report_page,
-    }
-    if result.kind == "nightly":
-        formats["trend.html"] = trend_page
+    formats = NIGHTLY_FORMATS if result.kind == "nightly" else FORMATS
     folder.mkdir(parents=True, exist_ok=True)
     for name, draw in formats.items():
         write_atomically(folder / name, draw(result))

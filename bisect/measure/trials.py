@@ -144,4 +144,4 @@ class Trials:
         for source, values in by_source.items():
             self._progress.note(f"  On {side.label}, read {', '.join(values)} from {source}")
         if not by_source:
-            self._progress.note(f"  On {side.label}, the workload reported no metric of its own.")
+            self._progress.note(f"  On {side.label}, the workload ran and was timed.")

@@ -8,7 +8,7 @@ import click
 
 from ...bisect.measure.plan import Plan
 from ...bisect.progress import Progress
-from ...bisect.store.result import Result
+from ...bisect.store.result import RESULT, Result
 from ...host import locks
 from ...host.folders import write_atomically
 from ..options.command import Options
@@ -16,10 +16,10 @@ from ..options.invocation import made_folder
 from ..options.plans import plan_of
 from ..output.answer import show_answer
 from ..output.progress import shown_progress
+from ..output.terminal import near
 
 REGRESSION = 1
 INCONCLUSIVE = 3
-_ANSWER = ("result.json", "summary.md", "junit.xml", "samples.csv", "report.html", "trend.html")
 
 
 def run_experiment(options: Options, experiment: Callable[[Plan, Progress], Result]) -> int:
@@ -31,7 +31,7 @@ def run_experiment(options: Options, experiment: Callable[[Plan, Progress], Resu
         made_folder(state.absolute()) if state else nullcontext(),
         shown_progress(noun, quiet=options["quiet"]) as progress,
     ):
-        _retire_last_answer(plan.out)
+        _retire_last_answer(plan.out, progress)
         result = experiment(plan, progress)
         progress.remaining(None, None)
         progress.phase("drawing the reports")
@@ -39,24 +39,26 @@ def run_experiment(options: Options, experiment: Callable[[Plan, Progress], Resu
 
         write_reports(result, plan.out)
     if options["json"]:
-        click.echo((plan.out / "result.json").read_bytes().rstrip())
+        click.echo((plan.out / RESULT).read_bytes().rstrip())
     else:
         show_answer(result, plan.out)
     return exit_status(result, fail_on_regression=options["fail_on_regression"])
 
 
-def _retire_last_answer(out: Path) -> None:
+def _retire_last_answer(out: Path, progress: Progress) -> None:
     """However this start ends, CI must not take the last one's answer for its own."""
     if not (out / "junit.xml").is_file() or not (held := locks.try_lock(out / ".lock")):
         return
     from ...reports.formats.junit import unfinished_junit
+    from ...reports.write import NIGHTLY_FORMATS
 
     with held:
-        if (out / "result.json").exists():
+        if (out / RESULT).exists():
             (out / "previous").mkdir(exist_ok=True)
-            for name in _ANSWER:
+            for name in (RESULT, *NIGHTLY_FORMATS):
                 with suppress(FileNotFoundError):
                     (out / name).replace(out / "previous" / name)
+            progress.note(f"The earlier answer is now in {near(out / 'previous')}.")
         kind = click.get_current_context().command.name
         write_atomically(out / "junit.xml", unfinished_junit(str(kind)))
 

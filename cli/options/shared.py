@@ -53,7 +53,7 @@ WORKLOAD = [
     _workload("--interleave/--no-interleave", type=None, default=True,
               help="Let runs take turns, if the workload can, which cancels most noise.  "
                    "[default: on]"),
-    _workload("--rebar3", metavar="PATH", help="The rebar3 to use.  [default: the one on PATH]"),
+    _workload("--rebar3", metavar="PATH", help="The rebar3 to use.  [default: ./rebar3, or PATH's]"),
     _workload("--elixir", metavar="PATH", help="The Elixir to use.  [default: the one on PATH]"),
     _workload("--image", metavar="IMAGE", help="Build and run the workload in this image."),
     _workload("--applications", type=NAMES, metavar="LIST|all",
@@ -133,7 +133,7 @@ PROBES = [
             help="What watches the runs.  [default: all that work here]"),
     _probes("--probe-access", type=click.Choice(["direct", "sudo", "container"], False),
             default="direct", show_default=True,
-            help="How bpftrace and perf get their privilege."),
+            help="How bpftrace, perf and strace get their privilege."),
 ]
 
 _output = partial(Option, section="Output")

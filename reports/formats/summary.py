@@ -106,10 +106,10 @@ def _measurements(result: Result) -> Iterator[str]:
     if _is_one_loss(result):
         if runs := len(known.samples[first.id].values):
             median = f"{known.shown(first)}, the median of {numbers.count(runs, 'run')}"
-            yield from (
-                heading,
-                text(f"Before the loss, {labels.short(first.label)} measured {median}."),
-            )
+            words = f"Before the loss, {labels.short(first.label)} measured {median}."
+            if (before := known.levels[first.id]) and (ratio := culprits.located(result)[0].ratio):
+                words += f" The loss takes that to {known.unit.show(before * ratio)}."
+            yield from (heading, text(words))
         return
     subjects = result.subjects
     if result.kind == "sweep":
@@ -201,7 +201,7 @@ def _counters(result: Result) -> Iterator[str]:
         rows = [counters.row(counter, result.setup.work_unit) for counter in moved[:10]]
         yield "### Counters that moved"
         unit = result.setup.work_unit
-        yield text(f"Medians of a run. The change in a total is that per {unit}.")
+        yield text(f"Medians of a run. Totals are compared per {unit}.")
         yield table(
             [
                 "Counter",

@@ -101,7 +101,7 @@ def moved_briefly(measured: Ratio) -> str:
     if measured.interval is not None and not direction(measured):
         return f"may have changed by {signed_beside(measured.ratio, measured)}"
     if _in_factors(measured):
-        return f"rose to {number(measured.ratio)} times what it was"
+        return f"rose {number(measured.ratio)}-fold"
     return f"{'rose' if measured.ratio > 1 else 'fell'} by {percent(abs(measured.ratio - 1))}"
 
 
@@ -115,8 +115,7 @@ def moved_interval(measured: Ratio) -> str:
     if not direction(measured):
         return change_interval(measured)
     if _in_factors(measured):
-        span = f"at least {number(low)}" if high is None else f"{number(low)} to {number(high)}"
-        return f"{span} times"
+        return f"at least {number(low)}x" if high is None else change_interval(measured)
     if high is None:
         return f"at least {percent(low - 1)}"
     least, most = map(percent, sorted([abs(low - 1), abs(high - 1)]))

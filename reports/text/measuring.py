@@ -22,7 +22,7 @@ def cost(result: Result) -> str:
 
 
 def method(result: Result) -> str:
-    text = f"Ranges in brackets are {result.setup.confidence * 100:g}% intervals."
+    text = f"Intervals are at {result.setup.confidence * 100:g}% confidence."
     if result.noise is not None:
         text += f" Single runs vary by {percent(result.noise)} (standard deviation)."
     return f"{text} The smallest change that counts is {percent(result.setup.min_change)}."

@@ -1,7 +1,6 @@
 """No answer rests on runs or builds that no longer stand for what is asked."""
 
 import time
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -191,13 +190,14 @@ def test_a_metric_at_the_edge_of_a_float_is_refused(otp_bisect, repo, value):
 
 
 def test_runs_of_blocks_that_never_ended_are_kept_and_not_judged(repo):
-    def interrupt(last, number):
-        if number == last:
-            raise KeyboardInterrupt
+    class Interrupting(Listener):
+        def run_ended(self, label, outcome):
+            if outcome != "it works":  # The first run after the trials.
+                raise KeyboardInterrupt
 
-    for last in (3, 2):  # The trials, and then one run.
+    for _ in range(2):
         with pytest.raises(KeyboardInterrupt):
-            cheap_hunt(repo, progress=Listener(partial(interrupt, last)))
+            cheap_hunt(repo, progress=Interrupting())
     listener = Listener()
     result = cheap_hunt(repo, progress=listener)
     assert "afresh" not in listener.text
@@ -211,7 +211,8 @@ def test_runs_of_blocks_that_never_ended_are_kept_and_not_judged(repo):
 
 def test_a_command_that_fails_leaves_no_earlier_answer_in_place(otp_bisect, repo):
     assert otp_bisect("run", "21", "22", *on(repo), "--out=out").status == 0
-    for _ in range(2):
-        assert otp_bisect("run", "21", "22", *on(repo, "exit 1"), "--out=out").status == 4
+    failed = [otp_bisect("run", "21", "22", *on(repo, "exit 1"), "--out=out") for _ in range(2)]
+    assert [ran.status for ran in failed] == [4, 4]
     assert not any(Path("out", name).exists() for name in ("result.json", "summary.md"))
+    assert "earlier answer is now in out/previous" in failed[0].err
     assert result_in("out/previous")["verdict"] == "culprit"

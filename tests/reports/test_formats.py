@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -44,6 +45,13 @@ def test_the_summary_holds_what_a_ticket_needs():
         "```sh\notp-bisect run OTP-21 OTP-23\n```", "Not on PATH. Remedy: apt install strace",
     ):  # fmt: skip
         assert needed in text
+
+
+def test_the_summary_gives_the_level_before_and_after_one_loss():
+    result = results.hunt()
+    words = r"measured ([\d,]+) .* The loss takes that to ([\d,]+)"
+    before, after = (int(n.replace(",", "")) for n in re.search(words, summary(result)).groups())
+    assert after / before == pytest.approx(result.culprits[0].ratio, rel=0.01)
 
 
 @KINDS

@@ -20,7 +20,7 @@ from otp_bisect.reports.text import (
         (0.5, None, "fell by 50%"),
         (1.0, (1.0, 1.0), "did not change"),
         (1.0, None, "did not change"),
-        (12.0, (10.0, 14.0), "rose to 12 times what it was (10 to 14 times)"),
+        (12.0, (10.0, 14.0), "rose 12-fold (10x to 14x)"),
         (5.0, (1.3, 18.5), "rose by 400% (30% to 1,750%)"),
         (4.0, (0.5, 30.0), "changed by an estimated +300% (-50% to +2,900%)"),
         (0.0, (0.0, 0.0), "fell to zero"),
