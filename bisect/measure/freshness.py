@@ -27,8 +27,10 @@ def journal_holds(
     earlier = {side: statistics.samples.shared_blocks(first, side) for side in others}
     name = statistics.metrics.main.name
     runs = [entry for shared in earlier.values() for block in shared for entry in block]
-    if not runs:  # Every start ended within its first block, and left nothing to check.
-        statistics.samples.set_aside(n for side in sides for n in statistics.samples.started(side))
+    samples = statistics.samples
+    if not any(samples.blocks_of([first, side], ()) for side in others):
+        # No pair of runs has ended, so there is nothing to check, and nothing to rely on.
+        samples.set_aside(number for side in sides for number in samples.started(side))
         return True
     if any(entry.is_complete and name not in entry.run.metrics for entry in runs):
         return False

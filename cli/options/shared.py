@@ -53,7 +53,7 @@ WORKLOAD = [
     _workload("--interleave/--no-interleave", type=None, default=True,
               help="Let runs take turns, if the workload can, which cancels most noise.  "
                    "[default: on]"),
-    _workload("--rebar3", metavar="PATH", help="The rebar3 to use.  [default: ./rebar3, or PATH's]"),
+    _workload("--rebar3", metavar="PATH", help="The rebar3 to use.  [default: ./rebar3 or rebar3]"),
     _workload("--elixir", metavar="PATH", help="The Elixir to use.  [default: the one on PATH]"),
     _workload("--image", metavar="IMAGE", help="Build and run the workload in this image."),
     _workload("--applications", type=NAMES, metavar="LIST|all",

@@ -216,3 +216,33 @@ def test_a_command_that_fails_leaves_no_earlier_answer_in_place(otp_bisect, repo
     assert not any(Path("out", name).exists() for name in ("result.json", "summary.md"))
     assert "earlier answer is now in out/previous" in failed[0].err
     assert result_in("out/previous")["verdict"] == "culprit"
+
+
+@pytest.mark.parametrize("runs", [4, 5, 8])
+def test_an_unchanged_command_carries_on_however_early_it_was_stopped(repo, runs):
+    def interrupt(number):
+        if number == runs:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cheap_hunt(repo, progress=Listener(interrupt))
+    listener = Listener()
+    assert cheap_hunt(repo, progress=listener).culprits[0].candidates == [repo.ids[3]]
+    assert "afresh" not in listener.text
+
+
+def test_a_first_block_with_a_killed_run_is_no_reason_to_measure_afresh(repo, tmp_path):
+    trap = tmp_path / "trap"
+    command = f"rm {trap} && kill -9 $$; {RUN_COMMAND}"
+
+    def kill_one_and_interrupt(number):
+        if number == 2:
+            trap.touch()
+        if number == 4:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cheap_hunt(repo, command, progress=Listener(kill_one_and_interrupt))
+    listener = Listener()
+    assert cheap_hunt(repo, command, progress=listener).culprits[0].candidates == [repo.ids[3]]
+    assert "afresh" not in listener.text
