@@ -231,18 +231,18 @@ def test_an_unchanged_command_carries_on_however_early_it_was_stopped(repo, runs
     assert "afresh" not in listener.text
 
 
-def test_a_first_block_with_a_killed_run_is_no_reason_to_measure_afresh(repo, tmp_path):
+def test_a_first_block_with_killed_runs_is_no_reason_to_measure_afresh(repo, tmp_path):
     trap = tmp_path / "trap"
     command = f"rm {trap} && kill -9 $$; {RUN_COMMAND}"
 
-    def kill_one_and_interrupt(number):
-        if number == 2:
+    def kill_and_interrupt(number):
+        if number in (2, 3):  # After the trials, both of BAD's runs in the first block.
             trap.touch()
-        if number == 4:
+        if number == 5:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        cheap_hunt(repo, command, progress=Listener(kill_one_and_interrupt))
+        cheap_hunt(repo, command, progress=Listener(kill_and_interrupt))
     listener = Listener()
     assert cheap_hunt(repo, command, progress=listener).culprits[0].candidates == [repo.ids[3]]
     assert "afresh" not in listener.text
