@@ -61,6 +61,7 @@ def test_the_release_that_slowed_a_module_is_named(tmp_path):
     assert blamed(result) == [first_on_offer(22)]
 
 
+@pytest.mark.slow
 def test_a_regression_that_came_and_went_is_left_to_sweep(tmp_path):
     write_files(tmp_path, {"accumulator.erl": ACCUMULATOR})
     result, said = hunt(tmp_path, "21.3", "23.3.4", *PREBUILT, "--workload=accumulator.erl")
@@ -68,6 +69,7 @@ def test_a_regression_that_came_and_went_is_left_to_sweep(tmp_path):
     assert "otp-bisect sweep" in said
 
 
+@pytest.mark.slow
 def test_a_faster_reader_is_an_improvement(tmp_path):
     numbers = "".join(f"{number}\n" for number in range(10000))
     write_files(tmp_path, {"reader.erl": READER, "numbers": numbers})

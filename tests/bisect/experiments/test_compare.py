@@ -69,6 +69,7 @@ def test_a_budget_too_small_is_inconclusive(otp_bisect, repo):
     assert "budget ran out" in result_in("out")["reason"]
 
 
+@pytest.mark.slow
 def test_sides_that_use_up_the_budget_are_still_diagnosed(tmp_path, monkeypatch):
     require = Trials.require
 
@@ -102,6 +103,7 @@ def test_an_unknown_parameter_is_refused_before_any_build(otp_bisect, repo):
     assert "building" not in ran.err
 
 
+@pytest.mark.slow
 def test_flags_and_environment_reach_a_real_vm(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     expression = """#{atoms => erlang:system_info(atom_limit),

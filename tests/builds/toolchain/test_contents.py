@@ -37,6 +37,7 @@ def image_with(tmp_path):
     run(["docker", "rmi", *made])
 
 
+@pytest.mark.slow
 def test_an_image_is_known_by_what_it_holds(image_with):
     recipe = "RUN echo {} > /usr/include/own.h && date +%N > /var/log/installed"
     tags = [image_with(recipe.format(text)) for text in ("one", "one", "two")]
@@ -70,6 +71,7 @@ def test_a_runner_that_builds_the_toolchain_anew_has_the_same_key_and_conditions
         run(["docker", "rmi", first.image, second.image])
 
 
+@pytest.mark.slow
 def test_the_conditions_follow_an_image_that_changes_under_its_name(image_with):
     engine = open_engine("docker")
     old, new = (image_with(f"RUN echo {text} > /usr/lib/own") for text in ("old", "new"))
@@ -89,9 +91,9 @@ def test_the_conditions_follow_an_image_that_changes_under_its_name(image_with):
     "path",
     [
         "/usr/include/linux/own.h",
-        "/usr/local/include/deep/own.h",
+        pytest.param("/usr/local/include/deep/own.h", marks=pytest.mark.slow),
         "/usr/local/lib/libown.a",
-        "/usr/local/ssl/include/openssl/own.h",
+        pytest.param("/usr/local/ssl/include/openssl/own.h", marks=pytest.mark.slow),
     ],
 )
 def test_the_native_key_follows_the_contents_of_the_systems_folders(tmp_path, path):
