@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from ...host.errors import UsageError
 from ...host.folders import write_atomically
@@ -14,6 +14,7 @@ from ...host.sizes import format_size
 from ...probes.readings import Finding, ProbeStatus, Stacks, Table, Timeline
 from ...workloads.metrics.sample import Direction, Metric
 from ..search.figures import Ratio, RunCounts, Trouble
+from .validation import validated
 
 __all__ = [
     "Finding", "Metric", "ProbeStatus", "Ratio", "RunCounts", "Stacks", "Table", "Timeline",
@@ -325,17 +326,6 @@ def load_result(path: Path) -> Result:
         ) from error
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is truncated or is not JSON: {error}", hint=again) from error
-    version = stored.get("format") if isinstance(stored, dict) else None
-    if not isinstance(version, int):
+    if not (isinstance(stored, dict) and isinstance(stored.get("format"), int)):
         raise UsageError(f"{path} is not a result of otp-bisect: it has no format number")
-    if version > FORMAT:
-        raise UsageError(
-            f"{path} has the newer format {version}, and this otp-bisect reads format {FORMAT}",
-            hint="upgrade otp-bisect",
-        )
-    try:
-        return Result.model_validate(stored)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise UsageError(f"{path} is damaged at {place}: {first['msg']}", hint=again) from error
+    return validated(Result, stored, path, FORMAT, again)

@@ -9,13 +9,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from ....host import locks
 from ....host.errors import UsageError
 from ....host.folders import write_atomically
 from ....host.model import Model
 from ...store.result import Culprit, Finding, Night
+from ...store.validation import validated
 
 FORMAT = 1
 STATE = "state.json"
@@ -80,15 +81,4 @@ def load_state(path: Path) -> State:
         stored = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is truncated or is not JSON: {error}", afresh) from error
-    version = stored.get("format") if isinstance(stored, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise UsageError(
-            f"{path} has the newer format {version}, and this otp-bisect reads format {FORMAT}",
-            hint="upgrade otp-bisect",
-        )
-    try:
-        return State.model_validate(stored)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or "the top"
-        raise UsageError(f"{path} is damaged at {place}: {first['msg']}", afresh) from error
+    return validated(State, stored, path, FORMAT, afresh)
