@@ -24,14 +24,14 @@ def journal_holds(
 ) -> bool:
     """Each side is set against the first, then and now. The fresh runs are not judged."""
     first, *others = sides
-    earlier = {side: statistics.samples.shared_blocks(first, side) for side in others}
-    name = statistics.metrics.main.name
-    runs = [entry for shared in earlier.values() for block in shared for entry in block]
     samples = statistics.samples
     if not any(samples.blocks_of([first, side], ()) for side in others):
         # No pair of runs has ended, so there is nothing to check, and nothing to rely on.
         samples.set_aside(number for side in sides for number in samples.started(side))
         return True
+    earlier = {side: samples.shared_blocks(first, side) for side in others}
+    name = statistics.metrics.main.name
+    runs = [entry for shared in earlier.values() for block in shared for entry in block]
     if any(entry.is_complete and name not in entry.run.metrics for entry in runs):
         return False
     for side in (side for side in others if earlier[side]):
