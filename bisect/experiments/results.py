@@ -71,7 +71,7 @@ def make_result(
         "cost": Cost(
             builds=len({builds.records[name].runtime or name for name in searched}),
             scouted=sum(scout.stand_ins for scout in fields.get("scouting", ())),
-            runs=len(entries) + measurement.samples.mixtures,
+            runs=len(entries) + measurement.samples.unrecorded,
             seconds=round(measurement.seconds, 3),
         ),
         "noise": None if only_endings else statistics.noise(builds.sides.values(), metric),

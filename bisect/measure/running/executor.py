@@ -116,7 +116,7 @@ class Executor:
         (ended,) = self._carry_out([partial(self._sample, start, prepared, limit)])
         if ended.seconds < limit or _is_whole(ended.outcome):
             return _raising_faults([self._record(start, begun, ended, limit)])[0]
-        self._samples.count_mixture()
+        self._samples.count_unrecorded()
         self._samples.too_slow.update(names)
         self._progress.run_ended(side.label, f"too slow under {', '.join(names)}")
         self._context.notes.add(
@@ -137,7 +137,7 @@ class Executor:
         """Of a side with other code mixed in. It is only counted, and None if it does not work."""
         self._progress.run_started(label)
         limit = min(self._time_limit, max(self._time_limit / 4, _LEAST_WAIT_FOR_A_MIXTURE))
-        self._samples.count_mixture()
+        self._samples.count_unrecorded()
         try:
             sample = self._sample(start, prepared, limit, Slot())
             self._standard.check_work(sample)
@@ -154,7 +154,7 @@ class Executor:
         prepared, outcome = self._builds.prepare(side), "failed"
         with self.machine(), stalling() if is_stalled else nullcontext({ASKED: "1"}) as env:
             self._progress.run_started(side.label)
-            self._samples.count_mixture()
+            self._samples.count_unrecorded()
             start = Start(side, "diagnosis", env=env)
             try:
                 sample = self._sample(start, prepared, self._time_limit, Slot())

@@ -11,7 +11,7 @@ from ...store.result import Ending, Outcomes, Purpose, Run
 from ..sides import Side
 
 _RUNS_PROBED = 20  # Of a side, the latest. Their readings are large, and more add little.
-_MIXTURES = "runs of mixtures"  # A fact of the journal.
+_UNRECORDED = "runs of mixtures"  # A fact of the journal.
 
 
 class Samples:
@@ -35,13 +35,13 @@ class Samples:
     def record_fact(self, name: str, value: bool) -> None:
         self._journal.record_fact(name, value)
 
-    def count_mixture(self) -> None:
-        self._journal.record_fact(_MIXTURES, self.mixtures + 1)
+    def count_unrecorded(self) -> None:
+        self._journal.record_fact(_UNRECORDED, self.unrecorded + 1)
 
     @property
-    def mixtures(self) -> int:
+    def unrecorded(self) -> int:
         """How many runs were of stand-ins and other mixtures, or were stopped under a probe."""
-        return int(self._journal.facts.get(_MIXTURES, 0))
+        return int(self._journal.facts.get(_UNRECORDED, 0))
 
     def set_aside(self, numbers: Iterable[int]) -> None:
         """These runs turned out to say nothing of their side, and are no longer judged."""
