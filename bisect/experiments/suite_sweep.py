@@ -6,7 +6,6 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from ...workloads.define import survey
 from ..measure.budget import Budget, Step
 from ..measure.measurement import open_measurement
 from ..measure.plan import Plan
@@ -16,6 +15,8 @@ from ..store.curves import Curve, Move, Point
 from ..store.result import CheckedWorkload, Cost, End, Finding, Ratio, Result
 from .check.alone import AloneRuns, is_of_memory
 from .check.answer import joined_notes
+from .check.limits import check_shared_names
+from .check.locating import limit_options
 from .check.suite import Entry, Suite, naming_workload, open_suite
 from .results import make_result
 from .sweep import Spacing, hunt_command, stops_between, working_stops
@@ -37,6 +38,7 @@ def sweep_suite(
         shared = suite.shared
         stops = stops_between(shared, *shared.open_history().ends(first, last), spacing)
         workloads = [_opened(suite, row, stops, cleanup) for row in range(len(entries))]
+        check_shared_names((one.entry, one.metric_names) for one in workloads)
         steps_in_all = max(sum(workload.size for workload in workloads), 1)
         for workload in workloads:
             workload.steps_in_all = steps_in_all
@@ -185,10 +187,11 @@ class _Drawing:
     def _move(self, workload: SweptWorkload, line: Line, before: Side, after: Side) -> Move:
         found, fields = workload.compare(line, before, after), dict[str, Any]()
         if found.judgement == "worse" and (cause := found.comparison.any_cause):
+            context = workload.measurement.context
             fields = {
                 "trouble": found.comparison.trouble(cause) if cause.trouble else None,
                 "stands": _stands(workload, line, before),
-                "command": _command(workload, line, before, after),
+                "command": hunt_command(context, before, after, limit_options(context, line.limit)),
                 **self._explained.get((workload, line, before, after), {}),
             }
         ratio = found.ratio if found.comparison.runs_of_each else Ratio()
@@ -216,18 +219,6 @@ def _explained(
         metric = metric.model_copy(update={"better": limit.better})
         findings = measurement.diagnoser.diagnose(before, after, metric).findings
     return {"findings": findings}
-
-
-def _command(workload: SweptWorkload, line: Line, before: Side, after: Side) -> str:
-    limit, context = line.limit, workload.measurement.context
-    own: dict[str, bool | list[str]] = {"metric": [limit.metric]}
-    own["min-change"] = [f"{limit.threshold * 100:.10g}%"]
-    if line.benchmark:
-        benchmark, kind = survey.split_metric(limit.metric)
-        own |= {"workload": [benchmark.workload], "metric": [kind]}
-    elif limit.better != context.workload.metric(limit.metric).better:
-        own[f"{limit.better}-is-better"] = True
-    return hunt_command(context, before, after, own)
 
 
 def _workload(name: str, part: Result) -> CheckedWorkload:

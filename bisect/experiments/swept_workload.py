@@ -26,7 +26,7 @@ from ..search.cells import (
 from ..search.comparison import MAIN_WITH_OUTLIERS, Comparison, compare_blocks
 from ..search.terms import Options, SearchRun
 from ..store.result import Judgement, Ratio
-from .check.limits import row_of
+from .check.limits import known_metrics, row_of
 from .check.suite import Entry, naming_workload
 from .check.survey import having, limits_of, run_blocks, runnable
 from .check.workload import paired_blocks
@@ -79,8 +79,9 @@ class Compared:
 class SweptWorkload:
     def __init__(self, entry: Entry, measurement: Measurement, sides: Sequence[Side]) -> None:
         self.entry, self.measurement, self.sides = entry, measurement, sides
-        is_survey = measurement.context.workload.survey
-        self._row = Row() if is_survey else row_of(entry, measurement.statistics.metrics)
+        is_survey, metrics = measurement.context.workload.survey, measurement.statistics.metrics
+        self._row = Row() if is_survey else row_of(entry, metrics)
+        self.metric_names = survey.UNITS if is_survey else known_metrics(metrics)
         self._own_lines = list(self._lines())
         self._watched: list[Judged] | None = None
         self.seconds = 0.0  # Spent on its blocks, in this start.

@@ -265,11 +265,11 @@ def test_a_call_that_no_test_makes_fails_the_night_once_its_function_is_gone(tmp
     assert "`file:pid2name/1` no longer exists" in Path("out/summary.md").read_text()
 
 
-def test_a_night_of_the_survey_hunts_a_loss_on_its_benchmark_alone(
+def test_a_night_of_the_survey_hunts_each_benchmark_alone_and_never_all_together(
     otp_bisect, own_survey, monkeypatch
 ):
     own_survey(sort="ok", last="ok")
-    simulate(monkeypatch, {("23.3.4", "sort.time"): 2})
+    simulate(monkeypatch, {("23.3.4", "sort.time"): 2, ("23.3.4", "peak_rss"): 3})
     monkeypatch.setenv("OTP_BISECT_CACHE", SHARED_CACHE)
     hunts = []
 
@@ -285,8 +285,8 @@ def test_a_night_of_the_survey_hunts_a_loss_on_its_benchmark_alone(
     assert (workload.workload, workload.metric) == ("survey/own/sort", "time")
     assert "--workload survey/own/sort" in command
 
-    assert "1 regression stands" in otp_bisect("report", "otp-bisect-state", "--out=site").out
+    assert "2 regressions stand" in otp_bisect("report", "otp-bisect-state", "--out=site").out
     pages = sorted(Path("site/benchmarks").iterdir())
-    assert [page.stem for page in pages] == ["survey-own-last", "survey-own-sort"]
+    assert [page.stem for page in pages] == ["survey-own-last", "survey-own-sort", "survey"]
     text = pages[1].read_text(encoding="utf-8")
     assert "lists:sort/1." in text and "Rework part 313" in text

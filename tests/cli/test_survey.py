@@ -198,3 +198,13 @@ def test_a_sweep_gives_each_benchmark_its_curves(with_releases, own_survey, monk
     assert (step["judgement"], step["stands"]) == ("worse", True)
     assert step["ratio"] == pytest.approx(2, rel=0.02)
     assert "--to-commit" in step["command"] and "--workload survey/own/sort" in step["command"]
+
+
+@pytest.mark.real
+def test_a_sweep_refuses_a_metric_that_no_workload_gives(with_releases, own_survey, monkeypatch):
+    own_survey(sort="ok")
+    simulate(monkeypatch, {})
+    Path("own.erl").write_text("-module(own). -export([run/0]). run() -> lists:seq(1, 1000).")
+    named = ("--workload=survey", "--workload=own.erl", "--metric=memry", "--probes=none")
+    ran = with_releases("sweep", "28.x", "29.0.1", "--majors", *RELEASES, *named)
+    assert (ran.status, "no metric 'memry'; did you mean memory?" in ran.err) == (2, True), ran.err

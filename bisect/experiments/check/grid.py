@@ -11,7 +11,7 @@ from ...measure.measurement import open_measurement
 from ...search.cells import Judged, decide
 from ...search.figures import Decision
 from ...store.checklist import Item
-from .limits import check_names
+from .limits import check_shared_names
 from .merging import merged
 from .sources import changes_needed
 from .standing import standing
@@ -104,10 +104,10 @@ class Grid:
             if not waiting or self._budget.seconds_left <= spare:
                 return None
             workload = min(waiting, key=lambda one: one.seconds)
-            workload.before_block = partial(self._tell, workload, wanted[workload], len(waiting))
+            tell = partial(self._tell, workload, wanted[workload], len(waiting))
             self._told = 0.0
-            workload.before_block()
-            return partial(workload.measure, wanted[workload], self.size, spare)
+            tell()
+            return partial(workload.measure, wanted[workload], self.size, spare, tell)
 
         self._budget.until(next_step)
 
@@ -137,8 +137,5 @@ def open_grid(suite: Suite, current: SuiteSide) -> Iterator[Grid]:
             workloads.append(workload)
             limits = workload.demands()
             context.progress.note(f"  It must {'keep ' + ', '.join(limits) if limits else 'pass'}.")
-        sharing = [workload for workload in workloads if workload.entry.shares_metrics]
-        named = [metric.name for w in sharing for metric in w.entry.plan.named_metrics or ()]
-        known = list(dict.fromkeys(name for workload in sharing for name in workload.metrics))
-        check_names(named, known, "the workloads")
+        check_shared_names((one.entry, one.metrics) for one in workloads)
         yield Grid(workloads, suite.shared.budget)

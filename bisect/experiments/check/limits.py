@@ -1,6 +1,6 @@
 """From the metrics that the user named, and those that a workload gives, to its cells."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ....host.errors import UsageError
@@ -28,7 +28,7 @@ def row_of(entry: Entry, metrics: Metrics) -> Row:
         return Row()
     named = list(plan.named_metrics or ())
     if not entry.shares_metrics:
-        check_names([metric.name for metric in named], list(known), entry.name)
+        _check_names([metric.name for metric in named], list(known), entry.name)
     given = [metric for metric in named if metric.name in known]
     by_default = not named or len(given) < len(named)
     if by_default and metrics.main.name not in [metric.name for metric in given]:
@@ -42,7 +42,15 @@ def row_of(entry: Entry, metrics: Metrics) -> Row:
     return Row(limits, watched, plan.min_change)
 
 
-def check_names(named: Sequence[str], known: Sequence[str], who: str) -> None:
+def check_shared_names(given: Iterable[tuple[Entry, Iterable[str]]]) -> None:
+    """A metric that was named for all workloads must be among those that one of them gives."""
+    sharing = [(entry, names) for entry, names in given if entry.shares_metrics]
+    named = [metric.name for entry, _ in sharing for metric in entry.plan.named_metrics or ()]
+    known = dict.fromkeys(name for _, names in sharing for name in names)
+    _check_names(named, list(known), "the workloads")
+
+
+def _check_names(named: Sequence[str], known: Sequence[str], who: str) -> None:
     for name in named:
         if name not in known:
             question = did_you_mean(name, known)

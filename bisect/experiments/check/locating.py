@@ -1,11 +1,13 @@
 """The command that locates a cell's loss."""
 
 import shlex
+from collections.abc import Sequence
 
 from ....builds.series import version_number
 from ....builds.sources.releases import name_in_git, version_of_release
 from ....workloads.define import survey
 from ...measure.command_line import CommandOptions
+from ...measure.context import Context
 from ...measure.plan import Plan
 from ...measure.running.standard import missing_metric
 from ...measure.sides import Side
@@ -41,19 +43,32 @@ def locating_command(
     find = "regression" if cell.metric and not missing else "failure"
     if is_older:
         names, find = names[::-1], "fix"
-    own: dict[str, bool | list[str]] = {"find": [find] * (find != "regression")}
+    own: dict[str, bool | Sequence[str]] = {"find": [find] * (find != "regression")}
     if missing:
         own["metric"] = [missing]
+    elif is_of_whole_survey(workload.context, cell.metric):
+        return ""
     elif limit := _limit_of(workload, cell):
-        own |= {"metric": [limit.metric], "min-change": [f"{limit.threshold * 100:.10g}%"]}
-        if limit.better != workload.context.workload.metric(limit.metric).better:
-            own[f"{limit.better}-is-better"] = True
-        if workload.context.workload.survey:
-            if not survey.of_metric(limit.metric):  # It is no single benchmark's.
-                return ""
-            benchmark, kind = survey.split_metric(limit.metric)
-            own |= {"workload": [benchmark.workload], "metric": [kind]}
+        own |= limit_options(workload.context, limit)
     return plan.suggest("run", names, own | _search_options(plan), prebuilt=is_prebuilt)
+
+
+def is_of_whole_survey(context: Context, metric: str | None) -> bool:
+    """No hunt can follow such a metric: a commit that lets one more benchmark run would move it."""
+    return bool(metric and context.workload.survey and not survey.of_metric(metric))
+
+
+def limit_options(context: Context, limit: Limit) -> CommandOptions:
+    """With which `run` judges that metric alone, as its cell does."""
+    own: CommandOptions = {
+        "metric": [limit.metric],
+        "min-change": [f"{limit.threshold * 100:.10g}%"],
+    }
+    if context.workload.survey:
+        benchmark, kind = survey.split_metric(limit.metric)
+        return {**own, "workload": [benchmark.workload], "metric": [kind]}
+    is_turned = limit.better != context.workload.metric(limit.metric).better
+    return {**own, f"{limit.better}-is-better": True} if is_turned else own
 
 
 def _limit_of(workload: WorkloadCheck, cell: Judged) -> Limit | None:

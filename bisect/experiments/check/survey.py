@@ -82,7 +82,7 @@ class SurveyCheck(WorkloadCheck):
         self._wanted[label] = wanted
         return bool(wanted)
 
-    def measure(self, labels: Sequence[str], cells: int, spare: float) -> None:
+    def measure(self, labels: Sequence[str], cells: int, spare: float, before_block: Step) -> None:
         began, builds = time.monotonic(), self.measurement.builds
         focus: dict[Benchmark, set[str]] = {}
         for label in labels:

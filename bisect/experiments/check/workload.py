@@ -9,6 +9,7 @@ from typing import Self
 from ....builds.runtime import Runtime
 from ....host.errors import BudgetSpent
 from ....workloads.paired import WRITE
+from ...measure.budget import Step
 from ...measure.comparing.changes import compare_answers
 from ...measure.comparing.pairs import MOST_BLOCKS
 from ...measure.measurement import Measurement
@@ -53,7 +54,6 @@ class WorkloadCheck:
         self.sides: dict[str, Side] = {}
         self.changed_answers: dict[str, Item] = {}
         self.seconds = 0.0  # Spent on its blocks, in this start.
-        self.before_block: Callable[[], None] = lambda: None
         self._samples = measurement.samples
         self._judged: dict[Side, tuple[int, JudgedRow]] = {}
         self._changes = defaultdict[str, Changes](Changes)
@@ -194,7 +194,7 @@ class WorkloadCheck:
             up_to = FEWEST_RUNS  # The target is lost already.
         return self.judge(label, cells).needs_runs(self.blocks(label) < up_to)
 
-    def measure(self, labels: Sequence[str], cells: int, spare: float) -> None:
+    def measure(self, labels: Sequence[str], cells: int, spare: float, before_block: Step) -> None:
         """Until the next look at the one with the fewest blocks, or `spare` seconds remain."""
         sides, began = [self.sides[label] for label in labels], time.monotonic()
         if self.suite:
@@ -209,7 +209,7 @@ class WorkloadCheck:
         repeats = iter([1] if alone else self._next_blocks(labels, cells))
 
         def next_block() -> list[Side]:
-            self.before_block()
+            before_block()
             working = list(filter(self.measurement.builds.works, sides)) * next(repeats, 0)
             return working if alone or not working else [self.current, *working]
 

@@ -12,10 +12,11 @@ from ....probes.growth import LEAKED
 from ....workloads.define.names import Direction
 from ...measure.plan import Plan
 from ...measure.sides import TypedSide
-from ...search.cells import decide
+from ...search.cells import Limit, decide
 from ...store.decisions import Cell
 from ...store.nights import located
 from ...store.result import End, Result
+from ..check.locating import is_of_whole_survey, limit_options
 from ..check.suite import Suite, folder_name
 from ..run import run
 from .baseline import Baselines
@@ -59,7 +60,8 @@ class CellHunts:
         return self._result(), self._state.model_copy(update=fields)
 
     def _is_due(self, name: str) -> bool:
-        if not (cell := self._cells.get(name)):
+        cell = self._cells.get(name)
+        if not cell or is_of_whole_survey(self._suite.contexts[cell.row], cell.metric):
             return False
         if _is_lost(cell):
             return True
@@ -141,23 +143,20 @@ class CellHunts:
 
     def _plan(self, cell: Cell, suspects: list[str], earlier: CellHunt) -> Plan:
         suite, entry = self._suite, self._suite.entries[cell.row]
-        own, options = entry.plan, dict[str, bool | list[str]]()
+        own, options = entry.plan, dict(entry.plan.options)
         workload, min_change = own.workload, cell.threshold or own.min_change
-        if (metric := cell.own_metric) and not cell.answer:
-            better = direction(self._check, cell)
-            workload = replace(workload, metric=metric, better=better)
-            options |= {"metric": [metric], "min-change": [f"{min_change * 100:.10g}%"]}
-            if better != suite.contexts[cell.row].workload.metric(metric).better:
-                options[f"{better}-is-better"] = True
+        if cell.metric and not cell.answer:
+            limit = Limit(cell.metric, min_change, direction(self._check, cell))
+            workload = replace(workload, metric=cell.own_metric, better=limit.better)
+            options |= limit_options(suite.contexts[cell.row], limit)
         if cell.benchmark:
             workload = replace(workload, workload=cell.benchmark)
-            options["workload"] = [cell.benchmark]
         is_loss = cell.metric and not (cell.trouble and cell.trouble.worse == "crashed")
         return replace(
             own,
             out=suite.plan.out / HUNTS / folder_name(entry, cell.metric or "runs"),
             workload=workload,
-            options={**own.options, **options},
+            options=options,
             find="change" if cell.answer else "regression" if is_loss else "failure",
             named_metrics=None,
             min_change=min_change,
