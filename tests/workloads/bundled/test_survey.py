@@ -144,3 +144,12 @@ def test_the_module_of_a_bug_report_runs_by_the_command_in_its_first_line(names,
         assert float(printed) > 0
     with load_workload(WorkloadOptions(workload=names[-1])) as workload:
         assert workload.describe()["source"] == source
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("version", ["21.3", "29.0.1"])
+def test_work_that_a_call_leaves_to_another_process_is_timed(own_survey, version):
+    until = "Until = erlang:monotonic_time(millisecond) + 50"
+    spin = "fun Spin() -> erlang:monotonic_time(millisecond) > Until orelse Spin() end"
+    own_survey(deferred=f"timer:sleep(5), {until}, spawn({spin})")
+    assert sample("survey", version).metrics["own/deferred.time"] > 0.01

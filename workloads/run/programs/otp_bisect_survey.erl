@@ -74,18 +74,28 @@ take_turns(Parent, Work) ->
     Time = receive {?MODULE, Given} -> Given end,
     {ActiveBefore, TotalBefore} = scheduler_time(),
     Began = erlang:monotonic_time(nanosecond),
-    {Calls, Ended} = calls(Work, Began + Time, 1),
+    Calls = calls(Work, Began + Time, 1),
+    await_idle(),
+    Ended = erlang:monotonic_time(nanosecond),
     {Active, Total} = scheduler_time(),
     Busy = (Ended - Began) * (Active - ActiveBefore) div max(Total - TotalBefore, 1),
     Parent ! {self(), [Calls, Ended - Began, Busy]},
     take_turns(Parent, Work).
 
--spec calls(fun(() -> term()), integer(), pos_integer()) -> {pos_integer(), integer()}.
+-spec calls(fun(() -> term()), integer(), pos_integer()) -> pos_integer().
 calls(Work, Until, Calls) ->
     _ = Work(),
-    case erlang:monotonic_time(nanosecond) of
-        Now when Now >= Until -> {Calls, Now};
-        _ -> calls(Work, Until, Calls + 1)
+    case erlang:monotonic_time(nanosecond) >= Until of
+        true -> Calls;
+        false -> calls(Work, Until, Calls + 1)
+    end.
+
+%% Work that the calls have left to other processes is part of their time.
+-spec await_idle() -> ok.
+await_idle() ->
+    case erlang:statistics(total_run_queue_lengths) of
+        0 -> ok;
+        _ -> erlang:yield(), await_idle()
     end.
 
 %% Of the first scheduler. It is active while it waits for a core, and not while it has no work.
