@@ -11,6 +11,7 @@ from ...workloads.define.survey import Benchmark
 from ...workloads.metrics.directions import counts_harm
 from ..measure.comparing.pairs import MOST_BLOCKS
 from ..measure.measurement import Measurement
+from ..measure.running.metric_choice import MEMORY
 from ..measure.sides import Side
 from ..search.cells import (
     USUAL_BLOCKS,
@@ -26,6 +27,7 @@ from ..search.cells import (
 from ..search.comparison import MAIN_WITH_OUTLIERS, Comparison, compare_blocks
 from ..search.terms import Options, SearchRun
 from ..store.result import Judgement, Ratio
+from .check.inspection import some_of
 from .check.limits import known_metrics, row_of
 from .check.suite import Entry, naming_workload
 from .check.survey import having, limits_of, run_blocks, runnable
@@ -82,6 +84,8 @@ class SweptWorkload:
         is_survey, metrics = measurement.context.workload.survey, measurement.statistics.metrics
         self._row = Row() if is_survey else row_of(entry, metrics)
         self.metric_names = survey.UNITS if is_survey else known_metrics(metrics)
+        self._benchmarks = survey.group(entry.plan.workload.workload)
+        self._present = {side: runnable(measurement, self._benchmarks, [side]) for side in sides}
         self._own_lines = list(self._lines())
         self._watched: list[Judged] | None = None
         self.seconds = 0.0  # Spent on its blocks, in this start.
@@ -108,10 +112,32 @@ class SweptWorkload:
 
     @property
     def doubt(self) -> str:
-        """About a watched metric that has moved, if nobody has said which way is better."""
+        """What stands in the way of an all-clear, though no curve shows it."""
+        if self._benchmarks:
+            return self._gone() or self._peak_doubt()
+        # A watched metric has moved, and nobody has said which way is better.
         unclear = {metric.name for metric in self._row.watched if not metric.better}
         cells = (cell for cell in self._watched_cells() if cell.metric in unclear)
         return next((f"{cell.metric}: {cell.reason or 'it may have moved'}" for cell in cells), "")
+
+    def _gone(self) -> str:
+        *earlier, last = self._present.values()
+        gone = [str(one) for had in earlier for one in had if one not in last]
+        label = self.sides[-1].label
+        return f"cannot run {some_of(gone)} on {label}, which lacks their functions" if gone else ""
+
+    def _peak_doubt(self) -> str:
+        """Only the blocks in which both stops ran all their common benchmarks compare the peak."""
+        usual = row_of(self.entry, self.measurement.statistics.metrics)
+        row = Row((), tuple(one for one in usual.watched if one.name == MEMORY), usual.min_change)
+        for before, after in _pairs(self.sides):
+            blocks, options = self._paired(before, after)
+            for benchmark in {*self._present[before]} & {*self._present[after]}:
+                blocks = having(blocks, benchmark.metric("time"))
+            if judge_row(row, blocks, options, self.steps_in_all).cells[1:]:
+                ends = f"from {before.label} to {after.label}"
+                return f"may have grown in {MEMORY} {ends}, which a `check` of the two would judge"
+        return ""
 
     def _watched_cells(self) -> list[Judged]:
         """Those that a check of any step would have."""
@@ -130,12 +156,10 @@ class SweptWorkload:
         return self._blocks[before, after]
 
     def _lines(self) -> Iterator[Line]:
-        plan, measurement = self.entry.plan, self.measurement
+        plan = self.entry.plan
         yield from (Line(limit, tuple(self.sides)) for limit in self._row.limits)
-        group = survey.group(plan.workload.workload)
-        present = {side: runnable(measurement, group, [side]) for side in self.sides}
-        for benchmark in group:
-            sides = tuple(side for side in self.sides if benchmark in present[side])
+        for benchmark in self._benchmarks:
+            sides = tuple(side for side in self.sides if benchmark in self._present[side])
             if len(sides) > 1:
                 yield from (Line(limit, sides, benchmark) for limit in limits_of(benchmark, plan))
 

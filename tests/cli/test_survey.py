@@ -208,3 +208,39 @@ def test_a_sweep_refuses_a_metric_that_no_workload_gives(with_releases, own_surv
     named = ("--workload=survey", "--workload=own.erl", "--metric=memry", "--probes=none")
     ran = with_releases("sweep", "28.x", "29.0.1", "--majors", *RELEASES, *named)
     assert (ran.status, "no metric 'memry'; did you mean memory?" in ran.err) == (2, True), ran.err
+
+
+@pytest.fixture
+def sweep_of_ends(with_releases, monkeypatch):
+    monkeypatch.setattr("otp_bisect.bisect.experiments.suite_sweep.working_stops", lambda *_: [])
+
+    def sweep():
+        words = (*RELEASES, "--probes=none", "--workload=survey")
+        ran = with_releases("sweep", "21.3", "29.0.1", *words)
+        assert ran.status in (0, 3), ran.err
+        return result_in("out")
+
+    return sweep
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    ("lacking", "verdict"), [("21.3", "no-regression"), ("29.0.1", "inconclusive")]
+)
+def test_a_sweep_gives_no_all_clear_if_a_benchmark_goes_missing(
+    sweep_of_ends, own_survey, monkeypatch, lacking, verdict
+):
+    own_survey(sort="ok", gone="ok")
+    simulate(monkeypatch, {(lacking, f"gone.{kind}"): None for kind in ("time", "memory")})
+    result = sweep_of_ends()
+    assert result["verdict"] == verdict
+    assert ("own/gone" in result["reason"]) == (verdict == "inconclusive")
+
+
+@pytest.mark.real
+def test_a_sweep_gives_no_all_clear_if_the_peak_has_grown(sweep_of_ends, own_survey, monkeypatch):
+    own_survey(sort="ok")
+    simulate(monkeypatch, {("29.0.1", "peak_rss"): 3})
+    result = sweep_of_ends()
+    assert result["verdict"] == "inconclusive"
+    assert "peak_rss from 21.3 to 29.0.1" in result["reason"]
