@@ -290,3 +290,31 @@ def test_a_night_of_the_survey_hunts_each_benchmark_alone_and_never_all_together
     assert [page.stem for page in pages] == ["survey-own-last", "survey-own-sort", "survey"]
     text = pages[1].read_text(encoding="utf-8")
     assert "lists:sort/1." in text and "Rework part 313" in text
+
+
+@pytest.fixture
+def survey_night(otp_bisect, own_survey, monkeypatch):
+    own_survey(sort="ok")
+    monkeypatch.setenv("OTP_BISECT_CACHE", SHARED_CACHE)
+    monkeypatch.setattr(cell_hunts, "run", lambda *_: results.hunt(each=0))
+    words = ["29.0.1", "--prebuilt", "--engine=native", "--probes=none"]
+    return lambda *more: otp_bisect("nightly", *words, *more)
+
+
+def test_a_loss_in_a_named_survey_is_unsettled_while_its_runs_fail(survey_night, monkeypatch):
+    Path("otp-bisect.toml").write_text("[[suite]]\nname = 'otp'\nworkload = 'survey'\n")
+    simulate(monkeypatch, {("29.0.1", "sort.time"): 2})
+    assert survey_night("--baseline=21.3", "--out=first").status == 1
+    simulate(monkeypatch, {("29.0.1", f"sort.{kind}"): None for kind in ("time", "memory")})
+    assert survey_night("--out=second").status == 3
+    assert [fate for fate, _ in on_the_site("otp-bisect-state")] == ["unsettled"]
+
+
+def test_a_benchmark_that_two_workloads_have_is_recorded_at_its_worst(survey_night, monkeypatch):
+    Path("otp-bisect.toml").write_text(
+        "[[suite]]\nworkload = 'survey/own'\nmetric = 'time:5%'\n"
+        "[[suite]]\nworkload = 'survey'\nmetric = 'time:50%'\n"
+    )
+    simulate(monkeypatch, {("29.0.1", "sort.time"): 1.2})
+    assert survey_night("--baseline=21.3", "--out=out").status == 1
+    assert [fate for fate, _ in on_the_site("otp-bisect-state")] == ["stands"]

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from ....builds.cache.keys import cache_key
+from ....workloads.define import survey
 from ...search.figures import Ratio, Status
 from ...store.decisions import Cell
 from ...store.nights import PASSED, RUNS, UNNAMED, NightRecord, Reading, confirmed
 from ...store.result import CheckedWorkload, Culprit, Night, Result
 
 CHECKLIST = "checklist"  # Stands for what fails a night and is in no cell, such as a lost function.
+_RANKS: dict[Status, int] = {"within": 0, "undecided": 1, "worse": 2}
 _PROGRAM = re.compile(r"(?:\./)?\w[\w.-]*(?: [a-z]+)?(?= |$)")
 
 
@@ -52,7 +54,10 @@ def _of_suite(result: Result) -> dict[str, dict[str, Reading]]:
     for target in result.targets[:1]:
         for cell in target.cells:
             name, metric = cell.benchmark or names[cell.row], cell.own_metric or RUNS
-            benchmarks.setdefault(name, {})[metric] = _of_cell(cell, result.workloads[cell.row])
+            own = benchmarks.setdefault(name, {})
+            reading = _of_cell(cell, result.workloads[cell.row])
+            # Two workloads may have the same benchmark of the survey.
+            own[metric] = max(own.get(metric, reading), reading, key=lambda r: _RANKS[r.status])
         failing = {cell.row for cell in target.cells if cell.blocks or cell.awaits_acceptance}
         for item in target.checklist:
             rows = {item.row, *(test.row for test in item.tests)}
@@ -79,7 +84,12 @@ def _of_cell(cell: Cell, workload: CheckedWorkload) -> Reading:
 
 
 def _name(workload: CheckedWorkload) -> str:
-    """A test with no name of its own goes by its command, whose arguments are not for all eyes."""
+    """A test with no name of its own goes by its command, whose arguments are not for all eyes.
+
+    The survey goes by the start of its benchmarks' names, by which a site finds it.
+    """
+    if survey.group(bundled := workload.workload.get("name", "")):
+        return bundled
     if workload.name != " ".join(workload.workload.get("command", "").split()):
         return workload.name
     program = found[0] if (found := _PROGRAM.match(workload.name)) else "test"
