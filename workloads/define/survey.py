@@ -19,6 +19,9 @@ UNITS = {"time": "s", "memory": "B"}  # What each benchmark is judged for.
 MIN_CHANGE = 0.1  # Unless the user gives another. To rule out 3% in all would take hours.
 # With more schedulers, where a process happens to land decides more than the release does.
 VM_FLAGS = ("+S", "1")
+# The least heap of a benchmark's process. A heap that may shrink settles at a size that a few words
+# more or less decide, and that alone can double the time of a call.
+HEAP_WORDS = 121_536
 
 _BENCHMARK = re.compile(r"(?m)^((?:%%.*\n)*)-spec (\w+)\(\) -> work\(\)\.$")
 

@@ -22,6 +22,7 @@ _TIMING = """\
 %% Prints the microseconds of a call.
 -spec main() -> ok.
 main() ->
+    process_flag(min_heap_size, {heap}),
     Work = {name}(),
     Work(),
     Repeat = fun Repeat(Calls, Until) ->
@@ -37,6 +38,7 @@ _WEIGHING = """\
 %% Prints the bytes.
 -spec main() -> ok.
 main() ->
+    process_flag(min_heap_size, {heap}),
     Work = {name}(),
     Work(),
     io:format("~b~n", [memory_of(Work)])."""
@@ -69,7 +71,8 @@ def standalone(benchmark: Benchmark, metric: str | None) -> str:
         kept += [helpers.pop(name) for name in used]
     module, flags = benchmark.path.stem, " ".join(survey.VM_FLAGS)
     usage = f"%% erlc {module}.erl && erl {flags} -noshell -s {module} main -s init stop\n"
-    main = (_WEIGHING if metric == "memory" else _TIMING).format(name=benchmark.name)
+    main = _WEIGHING if metric == "memory" else _TIMING
+    main = main.format(name=benchmark.name, heap=survey.HEAP_WORDS)
     kept += _paragraphs(_MEMORY)[1:] if metric == "memory" else []
     return "\n\n".join([usage + head.partition("\n")[2], main, *kept]) + "\n"
 
@@ -84,7 +87,9 @@ def _copy_one(benchmark: Benchmark, metric: str | None, copy: Path) -> tuple[Def
     recipe = modules.copy_module(path, copy, is_script=False)
     # What the work returns is no metric. A first call may start applications and load modules.
     call = f"#{{memory => {module}:memory_of(Work)}}" if metric == "memory" else "Work(), ok"
-    maker = f"{MAKER}() -> Work = {module}:{benchmark.name}(), Work(), fun() -> {call} end."
+    heap = f"process_flag(min_heap_size, {survey.HEAP_WORDS})"
+    set_up = f"{heap}, Work = {module}:{benchmark.name}(), Work()"
+    maker = f"{MAKER}() -> {set_up}, fun() -> {call} end."
     head = f"-module({modules.EVAL_MODULE}). -export([{MAKER}/0])."
     modules.add_pasted(copy, modules.EVAL_MODULE, f"{head}\n{maker}\n")
     definition = Definition.model_construct(

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from ...host.process import Process
 from ...probes.readings import Readings
 from ...probes.session import Session
-from ..define.survey import Benchmark
+from ..define.survey import HEAP_WORDS, Benchmark
 from ..metrics.run_output import RunOutput
 from ..metrics.sample import WorkloadFailed
 from .environment import RunEnvironment, shell
@@ -114,7 +114,8 @@ class _Timer:
     def measure(self, benchmark: Benchmark, turns: int, *, may_lack: bool) -> dict[str, float]:
         """Nothing, if this runtime `may_lack` a function that the benchmark calls, and does."""
         who = benchmark.workload
-        word, *rest = self._pipes.ask(f"prepare {benchmark.path.stem} {benchmark.name}", who)
+        order = f"prepare {benchmark.path.stem} {benchmark.name} {HEAP_WORDS}"
+        word, *rest = self._pipes.ask(order, who)
         if word == "undefined":
             if may_lack and f"{':'.join(rest)}(" in benchmark.path.read_text("utf-8"):
                 return {}

@@ -121,6 +121,15 @@ def test_with_several_schedulers_the_work_is_on_the_one_that_is_timed(own_survey
 
 
 @pytest.mark.real
+@pytest.mark.parametrize("name", ["survey", "survey/own/heap"])
+def test_a_benchmark_has_the_same_heap_alone_and_with_others(own_survey, name):
+    own_survey(
+        heap=f"garbage_collect(), {{_, {survey.HEAP_WORDS}}} = process_info(self(), heap_size)"
+    )
+    assert sample(name).metrics["time"] > 0
+
+
+@pytest.mark.real
 def test_the_vm_that_is_booted_gets_the_flags_of_its_side():
     found = sample("survey/startup", env={"ERL_FLAGS": "+P 16000000"})
     assert found.metrics["startup/boot.memory"] > 16_000_000 * 8  # A word for each process.

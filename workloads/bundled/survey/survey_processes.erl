@@ -48,6 +48,24 @@ collect_garbage() ->
     Rows = [#{id => N, tags => [N, {N}]} || N <- lists:seq(1, 10000)],
     fun() -> true = garbage_collect(), #{id := 1} = hd(Rows) end.
 
+%% A new process whose heap grows until it holds 10,000 maps.
+-spec grow_heap() -> work().
+grow_heap() ->
+    Rows = fun() -> [#{id => N, tags => [N, {N}]} || N <- lists:seq(1, 10000)] end,
+    fun() -> 10000 = in_new_process(fun() -> length(Rows()) end) end.
+
+%% A new process that makes 2,000 short lists and keeps none, so that its heap stays small.
+-spec make_garbage() -> work().
+make_garbage() ->
+    Make = fun Make(0) -> done; Make(N) -> [1 | _] = lists:seq(1, 20), Make(N - 1) end,
+    fun() -> done = in_new_process(fun() -> Make(2000) end) end.
+
+%% With a heap of the default size, which a benchmark's own process does not have.
+-spec in_new_process(fun(() -> Result)) -> Result.
+in_new_process(Work) ->
+    {_, Monitor} = spawn_monitor(fun() -> exit(Work()) end),
+    receive {'DOWN', Monitor, _, _, Result} -> Result end.
+
 -spec ask(pid(), term()) -> term().
 ask(Echo, Message) ->
     Echo ! {self(), Message},

@@ -18,11 +18,12 @@ serve(Orders, Replies, Reply, Worker) ->
     ok = file:write(Replies, iolist_to_binary([[io_lib:format("~w ", [W]) || W <- Reply], $\n])),
     {ok, Order} = file:read(Orders, ?ORDER_BYTES),
     case string:lexemes(binary_to_list(Order), " ") of
-        ["prepare", Module, Name] ->
+        ["prepare", Module, Name, Heap] ->
             Parent = self(),
             Work = fun() -> work(Parent, list_to_atom(Module), list_to_atom(Name)) end,
             %% The user's flags may give the VM several schedulers, and only the first is timed.
-            {New, _} = spawn_opt(Work, [monitor, {scheduler, 1}]),
+            Options = [monitor, {scheduler, 1}, {min_heap_size, list_to_integer(Heap)}],
+            {New, _} = spawn_opt(Work, Options),
             serve(Orders, Replies, reply(New), New);
         ["turn", Time] ->
             Worker ! {?MODULE, list_to_integer(Time)},
