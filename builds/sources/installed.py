@@ -20,6 +20,11 @@ from .mise import mise_installs, mise_where
 
 # Left in the installations that we make, whose OTP_VERSION names only the last release.
 COMMIT_FILE = "OTP_BISECT_COMMIT"
+# A change in any of these makes it another runtime. The prefix may be /usr, so bin/* is too much.
+_VITAL = (
+    *("bin/erl", "bin/erlc", "bin/*.boot", "erts-*/bin/*", "releases/*/*"),
+    *("lib/*/ebin/*", "lib/*/include/*", "lib/*/priv/**/*"),
+)
 
 
 def asdf_data() -> Path:
@@ -128,4 +133,4 @@ def _kerl_commit(build: str) -> str:
 
 
 def _vital_files(root: Path) -> list[Path]:
-    return [*root.glob("erts-*/bin/beam*"), *root.glob("lib/*/ebin/*.beam")]
+    return [path for pattern in _VITAL for path in root.glob(pattern) if path.is_file()]

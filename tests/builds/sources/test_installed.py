@@ -60,6 +60,21 @@ def test_a_development_build_needs_its_commit_on_record(tmp_path):
     assert origin(str(prefix)) == "abc123"
 
 
+@pytest.mark.parametrize("root", ["", "lib/erlang"])
+@pytest.mark.parametrize(
+    "name", ["bin/start.boot", "erts-11/bin/inet_gethost", "lib/crypto-4/priv/lib/crypto.so"]
+)
+def test_an_installation_in_which_a_file_changed_is_another_runtime(tmp_path, root, name):
+    changed = tmp_path / "a b" / root / name
+    changed.parent.mkdir(parents=True, exist_ok=True)
+    keys = []
+    for seconds in (1, 1, 2):
+        changed.touch()
+        os.utime(changed, (seconds, seconds))
+        keys.append(find_installed("kerl:prod", BuildSettings(), Engine()).key)
+    assert keys[0] == keys[1] != keys[2]
+
+
 def test_installations_are_found_and_near_misses_named(tmp_path):
     assert find_installed("kerl:prod", BuildSettings(), Engine()).prefix == tmp_path / "a b"
     with pytest.raises(UsageError) as raised:
