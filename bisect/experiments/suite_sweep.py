@@ -210,7 +210,7 @@ def _explained(
     findings: list[Finding] = []
     if line.benchmark:
         alone.explain(measurement.context, limit.metric, limit.threshold, before, after)
-        if not (found := alone.found.get((after.label, limit.metric))):
+        if not (found := alone.found(measurement.context, after.label, limit.metric)):
             return {}
         return {"alone": found.ratio, "findings": found.findings}
     if measurement.probes.working:

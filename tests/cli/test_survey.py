@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from otp_bisect.bisect.experiments.check import alone
+from otp_bisect.bisect.store.result import Ratio
 from otp_bisect.cli.commands import run_experiment
 from otp_bisect.cli.options.entries import entries_of
 from support.commands import result_in
@@ -180,6 +182,21 @@ def test_a_real_loss_is_measured_again_alone(with_releases, own_survey):
     cells = {cell["metric"]: cell for cell in result_in("out")["targets"][0]["cells"]}
     assert cells["own/seq.memory"]["ratio"] == pytest.approx(9, rel=0.05)
     assert cells["own/seq.time"]["alone"]["ratio"] > 1.5
+
+
+@pytest.mark.real
+def test_what_was_found_alone_is_not_shown_for_another_entry(
+    with_releases, own_survey, monkeypatch
+):
+    own_survey(sort="ok")
+    simulate(monkeypatch, {("29.0.1", "sort.time"): 2})
+    monkeypatch.setattr(alone, "_MOST_LOSSES", 3)
+    monkeypatch.setattr(alone, "_alone", lambda *_: alone.Alone(Ratio(ratio=2), []))
+    tables = (f"[[suite]]\nname = '{name}'\nworkload = 'survey'\n" for name in "ab")
+    Path("otp-bisect.toml").write_text("".join(tables) + "vm-flags = '+P 2000000'\n")
+    ran = with_releases("check", "21.3", "29.0.1", *RELEASES, "--probes=none")
+    worse = (one for one in result_in("out")["targets"][0]["cells"] if one["status"] == "worse")
+    assert {one["row"]: bool(one["alone"]) for one in worse} == {0: True, 1: False}, ran.err
 
 
 @pytest.mark.real

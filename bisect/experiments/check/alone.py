@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ....host.errors import Failure
 from ....workloads.define import survey
@@ -27,23 +28,27 @@ class AloneRuns:
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self.found: dict[tuple[str, str], Alone | None] = {}
-        """By the label of the side that is worse, and the metric."""
+        self._found: dict[tuple[Path, str, str], Alone | None] = {}
+        """By the workload's folder, the label of the side that is worse, and the metric."""
+
+    def found(self, context: Context, label: str, metric: str) -> Alone | None:
+        return self._found.get((context.plan.out, label, metric))
 
     def explain(
         self, context: Context, metric: str, threshold: float, before: Side, after: Side
     ) -> None:
-        seconds, key = min(self._seconds, context.budget.seconds_left), (after.label, metric)
+        seconds = min(self._seconds, context.budget.seconds_left)
+        key = context.plan.out, after.label, metric
         # The losses of one area often have one cause.
-        areas = [(label, survey.split_metric(name)[0].area) for label, name in [key, *self.found]]
-        if areas[0] in areas[1:] or len(self.found) >= _MOST_LOSSES or seconds < _LEAST_SECONDS:
+        areas = [(side, survey.split_metric(name)[0].area) for _, side, name in [key, *self._found]]
+        if areas[0] in areas[1:] or len(self._found) >= _MOST_LOSSES or seconds < _LEAST_SECONDS:
             return
         context.progress.phase(f"diagnosing {metric} on {after.label}")
         began = time.monotonic()
         try:
-            self.found[key] = _alone(context, metric, threshold, before, after, seconds)
+            self._found[key] = _alone(context, metric, threshold, before, after, seconds)
         except Failure as failure:
-            self.found[key] = None
+            self._found[key] = None
             context.notes.add(f"{metric} was not measured alone: {failure.message}.")
         self._seconds -= time.monotonic() - began
 

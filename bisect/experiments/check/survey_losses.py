@@ -47,13 +47,14 @@ class SurveyLosses:
         ]
 
     def _completed(self, cell: Cell, label: str) -> Cell:
-        if not (cell.metric and _is_benchmark(self._grid.workloads[cell.row], cell.metric)):
+        workload = self._grid.workloads[cell.row]
+        if not (cell.metric and _is_benchmark(workload, cell.metric)):
             return cell
         benchmark, _ = survey.split_metric(cell.metric)
         fields: dict[str, object] = {"benchmark": benchmark.workload}
         if cell.status == "worse":
             fields |= {"description": benchmark.description, "uses": self._uses(cell.metric)}
-        if alone := self._alone.found.get((label, cell.metric)):
+        if alone := self._alone.found(workload.context, label, cell.metric):
             fields |= {"alone": alone.ratio, "findings": alone.findings}
         return cell.model_copy(update=fields)
 
