@@ -54,6 +54,12 @@ def test_each_benchmark_runs_where_its_functions_are(version, lacking, no_proces
 
 
 @pytest.mark.real
+def test_the_heap_of_a_process_that_ends_counts_as_memory():
+    rows = 10_000 * 8 * 10  # Each of its maps takes more than 10 words.
+    assert sample("survey/processes/grow_heap", metric="memory").metrics["memory"] > rows
+
+
+@pytest.mark.real
 def test_memory_is_the_same_alone_and_after_other_benchmarks():
     together = sample("survey/ets").metrics["ets/select_scan.memory"]
     alone = sample("survey/ets/select_scan", metric="memory").metrics["memory"]
@@ -116,7 +122,7 @@ def test_a_benchmark_that_a_runtime_is_known_to_have_may_not_go_missing(own_surv
 @pytest.mark.real
 @pytest.mark.parametrize("version", ["21.3", "29.0.1"])
 def test_with_several_schedulers_the_work_is_on_the_one_that_is_timed(own_survey, version):
-    own_survey(placed="erlang:yield(), 1 = erlang:system_info(scheduler_id)")
+    own_survey(placed="[1, 1] = [erlang:system_info(N) || N <- [scheduler_id, schedulers_online]]")
     assert sample("survey", version, vm_flags=("+S", "2")).metrics["own/placed.time"] > 0
 
 

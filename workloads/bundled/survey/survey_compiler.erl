@@ -27,7 +27,8 @@ evaluate() ->
 -spec compiling(pos_integer()) -> work().
 compiling(Clauses) ->
     Forms = [parse(Text) || Text <- ["-module(routes).", "-export([route/2]).", source(Clauses)]],
-    fun() -> {ok, routes, <<"FOR1", _/binary>>} = compile:forms(Forms, []) end.
+    Options = [no_spawn_compiler_process],
+    fun() -> {ok, routes, <<"FOR1", _/binary>>} = compile:forms(Forms, Options) end.
 
 -spec source(pos_integer()) -> string().
 source(Clauses) ->

@@ -60,10 +60,10 @@ make_garbage() ->
     Make = fun Make(0) -> done; Make(N) -> [1 | _] = lists:seq(1, 20), Make(N - 1) end,
     fun() -> done = in_new_process(fun() -> Make(2000) end) end.
 
-%% With a heap of the default size, which a benchmark's own process does not have.
+%% With a heap of the default size. Its last collection makes that heap count as memory.
 -spec in_new_process(fun(() -> Result)) -> Result.
 in_new_process(Work) ->
-    {_, Monitor} = spawn_monitor(fun() -> exit(Work()) end),
+    {_, Monitor} = spawn_monitor(fun() -> Result = Work(), garbage_collect(), exit(Result) end),
     receive {'DOWN', Monitor, _, _, Result} -> Result end.
 
 -spec ask(pid(), term()) -> term().

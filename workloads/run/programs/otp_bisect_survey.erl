@@ -10,6 +10,8 @@ main() ->
     Folder = os:getenv("OTP_BISECT_CONTROL"),
     {ok, Orders} = file:open(filename:join(Folder, "orders"), [read, raw, binary]),
     {ok, Replies} = file:open(filename:join(Folder, "replies"), [write, raw, binary]),
+    %% The user's flags may give it several, which would only get in each other's way on one core.
+    _ = erlang:system_flag(schedulers_online, 1),
     _ = erlang:system_flag(scheduler_wall_time, true),
     serve(Orders, Replies, [ready], none).
 
@@ -21,9 +23,7 @@ serve(Orders, Replies, Reply, Worker) ->
         ["prepare", Module, Name, Heap] ->
             Parent = self(),
             Work = fun() -> work(Parent, list_to_atom(Module), list_to_atom(Name)) end,
-            %% The user's flags may give the VM several schedulers, and only the first is timed.
-            Options = [monitor, {scheduler, 1}, {min_heap_size, list_to_integer(Heap)}],
-            {New, _} = spawn_opt(Work, Options),
+            {New, _} = spawn_opt(Work, [monitor, {min_heap_size, list_to_integer(Heap)}]),
             serve(Orders, Replies, reply(New), New);
         ["turn", Time] ->
             Worker ! {?MODULE, list_to_integer(Time)},
