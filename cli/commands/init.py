@@ -96,9 +96,9 @@ def init(options: Options) -> int:
     major = re.fullmatch(r"(?:OTP-)?(\d+)(?:\.\d+|\.x)*", good or "")
     ends = f"{good} {int(major[1]) + 1}.x" if major else "26.x 27.x"
     say(f"  otp-bisect check {ends} --prebuilt    # may we upgrade?")
+    say(f"  otp-bisect run {ends}    # if not, which commit is the cause?")
     if not suggestion.has_benchmark:
         say(f"  otp-bisect check {ends} --prebuilt --workload survey    # is OTP itself slower?")
-    say(f"  otp-bisect run {ends}    # if not, which commit is the cause?")
     if not major:
         say("Put the OTP that you run today in place of 26.x: no release of it is pinned here.")
     return 0

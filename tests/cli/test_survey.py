@@ -78,7 +78,8 @@ def test_it_leaves_a_metric_that_it_lacks_to_another_workload(entries):
 
 
 def test_init_offers_it_only_for_want_of_a_benchmark(otp_bisect):
-    assert "--workload survey" in otp_bisect("init").out
+    said = otp_bisect("init").out
+    assert said.index("may we upgrade?") < said.index("if not,") < said.index("--workload survey")
     assert '# workload = "survey"' in Path("otp-bisect.toml").read_text()
     Path("bench.erl").write_text("-module(bench). -export([run/0]). run() -> ok.")
     assert "survey" not in otp_bisect("init", "--force").out
