@@ -60,7 +60,7 @@ def configured(options: Options, program: click.Group) -> Options:
         from ..output.terminal import complain
 
         hint = f"the command line, or a table for this command, overrides the rest of {path.name}"
-        what = "sweep" if options.command.name == "sweep" else "check"
+        what = {"sweep": "sweep", "nightly": "night"}.get(str(options.command.name), "check")
         complain("warning", f"left out of this {what}: {', '.join(unused)}", hint)
     return options
 

@@ -113,6 +113,10 @@ def test_what_another_choice_sets_aside_is_named(check, file, typed, left_out):
     assert f"left out of this check: {left_out} hint" in check(file, typed)[1]
 
 
+def test_a_night_is_not_called_a_check(check):
+    assert "left out of this night: unit" in check(UNIT, "--eval ok", "nightly master")[1]
+
+
 @pytest.mark.parametrize(
     ("file", "text", "typed", "count"),
     [
