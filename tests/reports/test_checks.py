@@ -90,3 +90,20 @@ def test_a_cell_without_a_ratio_gives_values_and_no_percentage(status, before, a
     result = checked("undecided", cell, subjects=sides, runs=runs)
     assert cells.what_happened(result, cell).removesuffix("; undecided") == words
     assert cells.details(result, cell) == []
+
+
+def test_an_undecided_check_does_not_sound_like_a_loss(capsys):
+    terminal, *_ = outputs(checked("undecided", Cell(row=0, status="undecided")), capsys)
+    assert terminal.startswith("Undecided: it is not yet known whether 27 is as good as 26.")
+
+
+@pytest.mark.parametrize("uses", [(2, None, 0), (None, None, None)])
+def test_the_order_of_the_surveys_losses_is_explained_in_a_project(capsys, uses):
+    loss = {"row": 0, "status": "worse", "description": "Work.", **results.about(1.5)}
+    losses = [
+        Cell(benchmark=f"survey/a/{name}", metric=f"a/{name}.time", uses=places, **loss)
+        for name, places in zip("xyz", uses, strict=True)
+    ]
+    terminal, markdown, _, page = outputs(checked("no-go", *losses), capsys)
+    for words in ("ranked by", "in 2 places", "no calls to count", "not directly"):
+        assert {words in one for one in (terminal, markdown, page)} == {any(uses)}

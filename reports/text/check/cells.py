@@ -142,8 +142,8 @@ def rows(result: Result, target: CheckedTarget, cell: Cell) -> Iterator[TextRow]
         yield TextRow("against", f"{short(cell.against)}, which was better than the baseline")
     if cell.description:
         yield TextRow("work", cell.description)
-    if cell.uses is not None:
-        yield TextRow("used", f"in {count(cell.uses, 'place')} of the project and its dependencies")
+    if cell.description and any(one.uses is not None for one in target.cells):
+        yield TextRow("used", _used(cell))
     if cell.alone and cell.alone.ratio:
         yield TextRow("alone", alone(cell.alone))
     yield from (TextRow("finding", finding.summary) for finding in cell.findings[:2])
@@ -162,6 +162,14 @@ def rows(result: Result, target: CheckedTarget, cell: Cell) -> Iterator[TextRow]
 
 def same_cell(cells: Cells, cell: Cell) -> Cell | None:
     return next((c for c in cells.cells if (c.row, c.metric) == (cell.row, cell.metric)), None)
+
+
+def _used(cell: Cell) -> str:
+    if cell.uses is None:
+        return "perhaps: it names no function, so there are no calls to count"
+    if not cell.uses:
+        return "not directly: neither the project nor its dependencies call these functions"
+    return f"in {count(cell.uses, 'place')} of the project and its dependencies"
 
 
 def _remedy(result: Result, trial: FlagTrial, treated: Cell) -> str:

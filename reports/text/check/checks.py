@@ -81,6 +81,12 @@ def why(result: Result, target: CheckedTarget) -> str:
     return "; ".join(clauses + [f"not settled: {listed(left, _NAMED)}"] * bool(left))
 
 
+def _ranking(target: CheckedTarget) -> str:
+    """Why a smaller loss of the survey may come before a larger one."""
+    uses = {cell.uses for cell in with_status(target, "worse") if cell.benchmark}
+    return "The survey's losses are ranked by the project's use, then by size." * (len(uses) > 1)
+
+
 def undecided(result: Result, target: CheckedTarget) -> list[str]:
     """Why each such cell is. Beside a no-go they matter less, and share a line for each reason."""
     left = [] if target.failure else with_status(target, "undecided")
@@ -148,7 +154,7 @@ def _one_target(result: Result, target: CheckedTarget, current: str) -> Statemen
         answer = f"Undecided: {target.label} does not give the same answers as {current}."
         return Statement(answer, (), [sentence(why(result, target))])
     if target.decision == "undecided":
-        answer = f"Undecided: {target.label} is not yet shown to be as good as {current}, or worse."
+        answer = f"Undecided: it is not yet known whether {target.label} is as good as {current}."
         return Statement(answer, (), [sentence(why(result, target))])
     worse = with_status(target, "worse")
     if items := checklist.blockers(target):
@@ -168,7 +174,7 @@ def _one_target(result: Result, target: CheckedTarget, current: str) -> Statemen
     answer = f"No-go: {target.label} is worse than {current}."
     if worse and all(cell.against for cell in worse):
         answer = f"No-go: {target.label} has lost a gain that was made after {current}."
-    return Statement(answer, (), [f"Why: {why(result, target)}."])
+    return Statement(answer, (), [f"Why: {why(result, target)}.", _ranking(target)])
 
 
 def _go_rests_on(result: Result, target: CheckedTarget) -> str:
