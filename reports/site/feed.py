@@ -34,7 +34,8 @@ def _entry(entry: Entry) -> ElementTree.Element:
     found, element = entry.regression, ElementTree.Element("entry")
     where = "" if entry.source.nights else found.after
     _add(element, "id", _id(found.benchmark, found.metric, where, found.news.isoformat()))
-    _add(element, "title", f"{entry.benchmark.title}: {words.loss(entry)}")
+    seen = f"in {words.revision(where)}" if where else f"on {entry.source.title}"
+    _add(element, "title", f"{entry.benchmark.title} {seen}: {words.loss(entry)}")
     _add(element, "published", _time(found.news))
     _add(element, "updated", _time(found.ended or found.last_seen))
     ElementTree.SubElement(element, "link", href=entry.benchmark.page)

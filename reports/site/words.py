@@ -61,8 +61,8 @@ def headline(site: Site) -> str:
         sentences.append(f"No regression stands on {where}.")
     if swept:
         verb = "lasts" if len(swept) == 1 else "last"
-        end = revision(swept[0]) if len(set(swept)) == 1 else "the end of a sweep"
-        sentences.append(f"{count(len(swept), 'regression')} {verb} to {end}.")
+        end = revision(swept[0]) if len(set(swept)) == 1 else "the end"
+        sentences.append(f"In a sweep, {count(len(swept), 'regression')} {verb} to {end}.")
     elif not site.watched:
         sentences.append("No regression is shown to last to the end of a sweep.")
     return " ".join(sentences)
@@ -84,7 +84,8 @@ def latest_night(source: Source) -> str:
     head, baseline = revision(night.head), revision(night.baseline)
     what = "the baseline itself" if head == baseline else f"against the baseline {baseline}"
     nights = f"{count(len(source.nights), 'night')} since {source.stops[0]}"
-    return f"On {day(night.date)}, {source.title} was at {head}, {what}. {nights}."
+    who = "the head" if source.title == head else source.title
+    return f"On {day(night.date)}, {who} was at {head}, {what}. {nights}."
 
 
 def why_no_reading(source: Source) -> str:
@@ -146,9 +147,9 @@ def when(entry: Entry) -> str:
         last = revision(found.lasts_to)
         later = {
             "stands": f" {last} still has it." * (last != after),
-            "gone": f" A later stop won it back, and {last} is not clearly worse than {before}.",
+            "gone": f" It was won back later, and {last} is not clearly worse than {before}.",
         }.get(found.fate, f" It is not shown to last up to {last}.")
-        return f"From {before} to {after}.{later}"
+        return f"In a sweep, from {before} to {after}.{later}"
     first, last = day(found.first_seen), day(found.last_seen)
     seen = f"on {first}" if first == last else f"from {first} to {last}"
     ending = ""
@@ -167,6 +168,12 @@ def alone(entry: Entry) -> str:
     if not measured or measured.ratio is None:
         return ""
     return sentence(changes.alone(measured))
+
+
+def place_label(entry: Entry) -> str:
+    """A hunt among prebuilt releases names no commit."""
+    is_commit = all(labels.is_commit_id(one.first_bad) for one in entry.regression.located)
+    return "Commit" if is_commit else "Cause"
 
 
 def place(found: Located) -> str:

@@ -46,9 +46,10 @@ def night(reading, outcome=None, **fields):
 def keep(nights, folder="state", first=0):
     Path(folder).mkdir(exist_ok=True)
     for day, fields in enumerate(nights, first):
-        date, head = results.STARTED + timedelta(days=day), revision(day + 1)
+        date = results.STARTED + timedelta(days=day)
         usual = {"ref": "master", "baseline": revision(0), "is_suite": True}
-        append_night(NightRecord(format=1, date=date, head=head, **usual | fields), Path(folder))
+        usual["head"] = revision(day + 1)
+        append_night(NightRecord(format=1, date=date, **usual | fields), Path(folder))
 
 
 def save(result, folder):
@@ -108,6 +109,13 @@ def test_a_commit_is_named_only_if_a_hunt_confirmed_it(otp_bisect, fields, shown
     text = text_of()
     assert (shown or "No hunt has confirmed a commit") in text
     assert (revision(313)[:10] in text, "part 313" in text) == (bool(shown), not fields)
+
+
+def test_a_night_of_releases_speaks_of_no_branch_or_commit(otp_bisect):
+    keep([night(worse("27.0"), ref="27.3", head="27.3")])
+    otp_bisect("report", "state", "--out", "site")
+    for words in ("the head was at 27.3", "<dt>Cause</dt>", "survey/ets/insert on 27.3: time"):
+        assert words in text_of()
 
 
 def test_states_do_not_end_each_others_regressions_unless_one_follows_the_other(otp_bisect):
@@ -202,7 +210,8 @@ def test_the_sweep_of_a_suite_gives_each_benchmark_its_page(otp_bisect):
     assert on_the_site() == [("stands", []), ("gone", [])]
     assert "1 regression lasts to 23.0." in otp_bisect("report", "all", "--out", "site").out
     text = Path("site/benchmarks/survey-ets-a.html").read_text("utf-8")
-    assert "From 21.0 to 22.0. 23.0 still has it." in text
+    assert "In a sweep, from 21.0 to 22.0. 23.0 still has it." in text
+    assert "<title>survey/ets/a in 22.0: time rose" in Path("site/feed.xml").read_text("utf-8")
     assert "In a VM of its own, it fell by 30%" in text
     assert "a hunt may not find it" in text
 
