@@ -115,6 +115,24 @@ def test_a_second_loss_in_a_cell_is_news_and_no_head_is_hunted_twice(night, repo
     assert night() == (1, "known")
 
 
+def test_the_only_new_commit_is_the_culprit_without_a_hunt(night, repo, hunted):
+    watch(api="1-9")
+    repo.commit(0.5)
+    assert night("--baseline", "OTP-21.0") == (1, "regression")
+    assert (located(), hunted) == ([repo.ids[1]], [])
+    assert on_the_site() == [("stands", [repo.ids[1]])]
+
+
+def test_a_later_commit_cannot_be_the_loss_that_was_seen_before_it(night, repo, monkeypatch):
+    watch(api="1-9")
+    repo.add([{"factor": 0.5}, {}])
+    with monkeypatch.context() as patch:
+        patch.setattr(cell_hunts.CellHunts, "_hunted", lambda _hunts, _name, cell: cell)
+        assert (night("--baseline", "OTP-21.0"), night()) == ((1, "regression"), (1, "known"))
+    repo.add([{"factor": 0.5}, {}])
+    assert night() == (1, "regression")
+
+
 @pytest.fixture
 def skip(monkeypatch):
     """Lets so many seconds pass for every budget."""

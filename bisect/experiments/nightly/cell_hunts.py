@@ -13,7 +13,7 @@ from ....workloads.define.names import Direction
 from ...measure.plan import Plan
 from ...measure.sides import TypedSide
 from ...search.cells import Limit, decide
-from ...store.decisions import Cell
+from ...store.decisions import Cell, Located
 from ...store.nights import located
 from ...store.result import End, Result
 from ..check.locating import is_of_whole_survey, limit_options
@@ -76,15 +76,23 @@ class CellHunts:
 
     def _hunted(self, name: str, cell: Cell) -> Cell:
         context, earlier = self._suite.shared, self._hunts.get(name, CellHunt())
-        between = context.open_history().between(self._good(name), self._head)
-        if _is_lost(cell) and len(between) <= 1 and name not in self._gains:
+        history, head = context.open_history(), self._head.revision
+        between = history.between(self._good(name), self._head)
+        if _is_lost(cell) and not between:
             return cell
-        if _is_lost(cell) and earlier.head == self._head.revision and earlier.culprits:
+        if _is_lost(cell) and len(between) == 1 and name not in self._gains:
+            details = history.details(head, head)
+            only = Located(first_bad=head, last_good=self._baseline.revision)
+            told = {"title": details.subject, "url": details.url} if details else {}
+            self._hunts[name] = CellHunt(head=head, culprits=[only.model_copy(update=told)])
+            return _blaming(cell, self._hunts[name], earlier)
+        if _is_lost(cell) and earlier.head == head and earlier.culprits:
             return _blaming(cell, earlier, earlier)
+        shown = cell.metric if cell.benchmark else name
         if self._budget.is_spent:
             self._is_cut_short = True
-            return self._unsettled(cell, f"The budget ran out before {name} was hunted.")
-        context.progress.phase(f"{'hunting' if _is_lost(cell) else 'checking on'} {name}")
+            return self._unsettled(cell, f"The budget ran out before {shown} was hunted.")
+        context.progress.phase(f"{'hunting' if _is_lost(cell) else 'checking on'} {shown}")
         # A known culprit is only the first suspect, since it may have been mended since.
         blamed = [one.first_bad for hunt in self._hunts.values() for one in hunt.culprits]
         suspects = [c for c in (*blamed, *self._state.worse_cells.values()) if c in between]
@@ -95,7 +103,7 @@ class CellHunts:
             found = run(plan, next(ends), next(ends), context.progress)
         except Failure as failure:
             self._is_cut_short |= self._budget.is_spent
-            return self._unsettled(cell, f"The hunt for {name} failed: {failure.message}.")
+            return self._unsettled(cell, f"The hunt for {shown} failed: {failure.message}.")
         is_worse = found.regression and (_is_lost(cell) or found.metric == cell.own_metric)
         if not is_worse and not _is_lost(cell) and found.verdict == "no-regression":
             self._passed(name, found)
@@ -104,15 +112,15 @@ class CellHunts:
             cell = self._worse(name, cell, plan, found)
         standing = (one for one in found.culprits if one.confirmed and not one.mended)
         if is_worse and (culprits := [*map(located, standing)]):
-            head = "" if self._budget.is_spent else self._head.revision
-            self._hunts[name] = CellHunt(head=head, culprits=culprits)
+            whole_for = "" if self._budget.is_spent else head
+            self._hunts[name] = CellHunt(head=whole_for, culprits=culprits)
             return _blaming(cell, self._hunts[name], earlier)
         remaining = narrower(earlier.remaining, found.remaining)
         self._hunts[name] = CellHunt(culprits=earlier.culprits, remaining=remaining)
         if self._budget.is_spent:
             self._is_cut_short = True
-            return self._unsettled(cell, f"The budget ran out before {name} was located.")
-        return self._unsettled(cell, f"The hunt for {name} confirmed no culprit; see {HUNTS}/.")
+            return self._unsettled(cell, f"The budget ran out before {shown} was located.")
+        return self._unsettled(cell, f"The hunt for {shown} confirmed no culprit; see {HUNTS}/.")
 
     def _passed(self, name: str, found: Result) -> None:
         self._hunts[name] = CellHunt()

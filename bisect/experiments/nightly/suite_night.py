@@ -143,11 +143,16 @@ def _after_loss(suite: Suite, earlier: State, state: State, result: Result, head
         if item.answer and item.awaits_acceptance
     }
 
+    def was_seen(commit: str) -> bool:
+        history, seen = suite.shared.open_history(), earlier.pending
+        return bool(seen and history.exists(seen.head) and history.is_ancestor(commit, seen.head))
+
     def is_known(name: str) -> bool:
         culprits = earlier.hunts.get(name, CellHunt()).culprits
         blamed = {before.get(name, ""), *(one.first_bad for one in culprits)} - {""}
-        is_same = not blamed or {one.first_bad for one in worse[name]} <= blamed
-        return name in before and is_same
+        found = {one.first_bad for one in worse[name]}
+        # With no culprit so far, any may be the known one, unless the last night's head lacked it.
+        return name in before and (found <= blamed if blamed else all(map(was_seen, found)))
 
     outcome: NightOutcome = "known" if all(map(is_known, worse)) else "regression"
     unsettled = (name for name in before if name in cells and cells[name].status == "undecided")

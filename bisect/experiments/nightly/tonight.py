@@ -6,7 +6,7 @@ from ...store.result import Culprit, End, NightOutcome, Ratio, Result
 from .baseline import Baselines
 from .state import Known, Pending, State
 
-ACCEPT_HINT = "once it is to stay, --accept takes it as the new normal"
+ACCEPT_HINT = "if you decide to live with this regression, --accept takes it as the new normal"
 
 
 @dataclass(frozen=True)
