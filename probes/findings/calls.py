@@ -23,6 +23,7 @@ PLUMBING = frozenset({
     "proc_lib", "proplists", "sys", "Elixir.Enum", "Elixir.GenServer", "Elixir.Map",
 })  # fmt: skip
 _TIMER = ("otp_bisect_call", "otp_bisect_turns")
+CALLERS = (*_TIMER, "otp_bisect_eval")  # That these call the workload tells its author nothing.
 _LEAST_GROWTH = 1.5  # Of all calls. Inlining moves them by less.
 # Of the time without tracing. Beyond it, most of what was timed is the tracer's own work: for one,
 # it keeps a time for each process, and so gets slower with each that is spawned.
@@ -144,7 +145,7 @@ def called_from(contrast: Contrast, function: str) -> str:
     callers: Counter[str] = Counter()
     for called, caller, calls in rows(contrast.bad, "beam-callers.callers"):
         name = enclosing(str(caller))
-        if called == function != name and module_of(name) not in _TIMER:
+        if called == function != name and module_of(name) not in CALLERS:
             callers[name] += int(calls)
     most = [name for name, calls in callers.most_common(2) if 4 * calls >= callers.total()]
     return f"; it is called from {listed(most)}" if most else ""

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..readings import Finding
+from .calls import CALLERS
 from .changes import ProbedRun
 from .frames import enclosing, is_erlang, is_kernel, is_named, module_of, source_names
 from .lead import Lead
@@ -105,7 +106,8 @@ def _caller(runs: Sequence[_Stacks], function: str) -> str | None:
     for frames, count in (item for run in runs for item in run.items()):
         if enclosing(frames[-1]) == function:
             above = (enclosing(frame) for frame in reversed(frames) if is_erlang(frame))
-            callers[next((name for name in above if name != function), None)] += count
+            own = (name for name in above if name != function and module_of(name) not in CALLERS)
+            callers[next(own, None)] += count
     return next((name for name, n in callers.most_common(1) if 2 * n > callers.total()), None)
 
 

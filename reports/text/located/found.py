@@ -101,4 +101,6 @@ def heading(result: Result, step: Found) -> str:
     if not is_single(change):
         extent = "A gradual change over" if change.gradual else "One of"
         return f"{extent} {count(len(change.candidates), noun)}"
-    return f"{'First' if change.confirmed else 'Probably the first'} {step.became} {noun}"
+    words = f"{'First' if change.confirmed else 'Probably the first'} {step.became} {noun}"
+    is_further = step.culprit and step.change != steps(result)[0].change
+    return f"{words} of a further change" if is_further else words

@@ -34,6 +34,19 @@ def test_a_function_needs_enough_samples():
     assert finding.c_functions == source_terms([finding]) == ["erts_hash"]
 
 
+@pytest.mark.parametrize(
+    ("caller", "said"),
+    [
+        ("mine:run/0", "erts_hash, called from mine:run/0, rose"),
+        ("otp_bisect_eval:f/0", "erts_hash rose"),
+    ],
+)
+def test_a_caller_is_named_unless_it_only_starts_the_workload(caller, said):
+    stack = f"{caller};erts_hash"
+    (finding,) = by_perf({stack: 100, "rest": 900}, {stack: 550, "rest": 450})
+    assert said in finding.summary
+
+
 def test_a_function_whose_share_fell_can_still_be_the_cause():
     (finding,) = by_perf({"erts_hash": 9500, "rest": 500}, {"erts_hash": 9000, "rest": 1000})
     assert finding.c_functions == ["erts_hash"]

@@ -8,6 +8,7 @@ from otp_bisect.bisect.store.result import (
     Run,
 )
 from otp_bisect.reports.text import headlines, verdicts
+from otp_bisect.reports.text.located.found import heading, steps
 from support import results
 from support.results import about, bare, blamed, first_lines, revision
 
@@ -117,6 +118,14 @@ def test_a_mended_loss_is_not_counted_as_standing():
     headline, figures = first_lines(results.hunt(each=0, culprits=found))
     assert "more place" not in headline
     assert figures.endswith("OTP-23.0 no longer has the loss found in 1 other place.")
+
+
+def test_two_losses_do_not_have_one_heading():
+    result = results.hunt(
+        each=0, culprits=[results.culprit(), results.culprit(first_bad=revision(345))]
+    )
+    headings = [heading(result, step) for step in steps(result)]
+    assert headings == ["First bad commit", "First bad commit of a further change"]
 
 
 def test_trouble_has_its_counts_right_under_the_headline():
