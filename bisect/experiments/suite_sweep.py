@@ -42,7 +42,7 @@ def sweep_suite(
         steps_in_all = max(sum(workload.size for workload in workloads), 1)
         for workload in workloads:
             workload.steps_in_all = steps_in_all
-        steps = sum(len(line.pairs) for workload in workloads for line in workload.lines)
+        steps = sum(len(line.sides) - 1 for workload in workloads for line in workload.lines)
         shared.progress.phase(f"measuring {steps:,} steps")
         _settle(workloads, shared.budget)
         drawing = _Drawing(suite, workloads, stops)

@@ -201,6 +201,20 @@ def test_what_was_found_alone_is_not_shown_for_another_entry(
 
 
 @pytest.mark.real
+def test_a_loss_between_neighbours_that_there_is_no_time_to_diagnose(
+    with_releases, own_survey, monkeypatch
+):
+    own_survey(sort="ok")
+    simulate(monkeypatch, {("22.3.4", "sort.time"): 2})
+    monkeypatch.setattr(alone, "_MOST_LOSSES", 3)
+    monkeypatch.setattr(alone, "_LEAST_SECONDS", 99)
+    words = ("--probes=none", "--workload=survey", "--workload=survey/own", "--budget=90s")
+    said = " ".join(with_releases("check", "21.3", "22.3.4", *RELEASES, *words).out.split())
+    assert "cut short For survey: The budget left no time to diagnose own/sort.time" in said
+    assert "otp-bisect run OTP-21.3 OTP-22.3.4 --metric time" in said
+
+
+@pytest.mark.real
 def test_a_sweep_gives_each_benchmark_its_curves(with_releases, own_survey, monkeypatch):
     own_survey(sort="ok", enumerate="ok")
     levels = {("21.3", f"enumerate.{kind}"): None for kind in ("time", "memory")}

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ....builds.cache.keys import cache_key
 from ....host.errors import Failure
 from ....workloads.define import survey
 from ...measure.context import Context, open_context
@@ -41,7 +42,12 @@ class AloneRuns:
         key = context.plan.out, after.label, metric
         # The losses of one area often have one cause.
         areas = [(side, survey.split_metric(name)[0].area) for _, side, name in [key, *self._found]]
-        if areas[0] in areas[1:] or len(self._found) >= _MOST_LOSSES or seconds < _LEAST_SECONDS:
+        is_enough = len(self._found) >= _MOST_LOSSES or self._seconds < _LEAST_SECONDS
+        if areas[0] in areas[1:] or is_enough:
+            return
+        if seconds < _LEAST_SECONDS:
+            self._found[key] = None
+            context.notes.add(f"The budget left no time to diagnose {metric} on {after.label}.")
             return
         context.progress.phase(f"diagnosing {metric} on {after.label}")
         began = time.monotonic()
@@ -64,7 +70,7 @@ def _alone(
     benchmark, kind = survey.split_metric(metric)
     plan = replace(
         context.plan,
-        out=context.plan.out / _FOLDER / metric.replace("/", "-"),
+        out=context.plan.out / _FOLDER / f"{metric.replace('/', '-')}-{cache_key(after.label)[:6]}",
         workload=replace(context.plan.workload, workload=benchmark.workload, metric=kind),
         named_metrics=None,
         min_change=threshold,

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from ....builds.series import version_number
-from ....builds.sources.releases import name_in_git, version_of_release
+from ....builds.sources.releases import name_in_git
 from ....workloads.define import survey
 from ...measure.command_line import CommandOptions
 from ...measure.context import Context
@@ -30,7 +30,7 @@ def locating_command(
     suppliers = {getattr(end.sides[0].origin, "supplier", "") for end in ends}
     is_prebuilt = all(end.sides[0].prebuilt for end in ends) and len(suppliers) == 1
     names = [end.typed.runtime for end in ends]
-    if is_prebuilt and (commits := _commits_of_heads(workload, ends, *suppliers)):
+    if is_prebuilt and (commits := _commits_of_neighbours(workload, ends, *suppliers)):
         names, is_prebuilt = commits, False
     names = [_end(name, end.sides[workload.place]) for name, end in zip(names, ends, strict=True)]
     if names[0] == names[1]:
@@ -85,12 +85,13 @@ def _missing_metric(workload: WorkloadCheck, cell: Judged, target: SuiteSide) ->
     return missing_metric(failure.message) if failure else ""
 
 
-def _commits_of_heads(workload: WorkloadCheck, ends: list[SuiteSide], supplier: str) -> list[str]:
-    """The ends as git names them, if one is a branch's head and no release lies between them."""
+def _commits_of_neighbours(
+    workload: WorkloadCheck, ends: list[SuiteSide], supplier: str
+) -> list[str]:
+    """The ends as git names them, if no release lies between them for a hunt to try."""
     first, last = (end.revision or "" for end in ends)
-    if first == last or (version_of_release(first) and version_of_release(last)):
-        return []
-    if workload.context.runtimes.releases_from(supplier).between(first, last):
+    between = workload.context.runtimes.releases_from(supplier).between
+    if first == last or between(first, last) or between(last, first):
         return []
     return [name_in_git(first), name_in_git(last)]
 

@@ -42,7 +42,6 @@ _KNOWN = WeakKeyDictionary[WorkloadCheck, Observed]()
 def observed(workload: WorkloadCheck) -> Observed:
     """Raises BudgetSpent, or WorkloadFailed if its code cannot be read."""
     if workload not in _KNOWN:
-        workload.context.progress.phase(f"recording the calls of {workload.entry.name}")
         first = _observe(workload, traces=True)
         # The fault may be chance, or a test may mind being traced.
         second = _observe(workload, traces=False) if first.fault else first
@@ -54,6 +53,8 @@ def _observe(workload: WorkloadCheck, *, traces: bool) -> Observed:
     budget, side, current = workload.context.budget, workload.current, inspection(workload)
     if budget.is_spent:
         raise BudgetSpent("the budget ran out before the calls were recorded")
+    if traces:
+        workload.context.progress.phase(f"recording the calls of {workload.entry.name}")
     inspector, prepared = current.inspector, workload.measurement.builds.prepare(side)
     recorder, code = with_programs(workload, inspector.runtime, RECORDERS), current.code
     with scratch("run") as folder, locks.machine(alone=False, deadline=budget.deadline):

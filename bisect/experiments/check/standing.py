@@ -13,7 +13,8 @@ def standing(workload: WorkloadCheck, label: str, cells: int) -> str:
     metrics.sort(key=lambda cell: (cell.status != "worse", not cell.is_open))
     parts = [*filter(None, map(_estimate, metrics))][:_MOST_METRICS]
     runs = workload.blocks(label)
-    is_short = runs < USUAL_BLOCKS and not workload.entry.plan.workload.is_test
+    is_lost = any(cell.status == "worse" for cell in (passes, *metrics))
+    is_short = runs < USUAL_BLOCKS and not (is_lost or workload.entry.plan.workload.is_test)
     parts.append(
         f"{runs} run{'s' * (runs != 1)}" + f" (a go needs about {USUAL_BLOCKS})" * is_short
     )
@@ -26,5 +27,5 @@ def _estimate(cell: Judged) -> str:
     if cell.ratio.ratio is None or cell.metric == LEAKED:
         return ""
     low, high = cell.ratio.interval or (0, None)
-    interval = "" if high is None else f" ({low - 1:+.1%} to {high - 1:+.1%})"
-    return f"{cell.metric} {cell.ratio.ratio - 1:+.1%}{interval}"
+    interval = "" if high is None else f" ({low - 1:+z.1%} to {high - 1:+z.1%})"
+    return f"{cell.metric} {cell.ratio.ratio - 1:+z.1%}{interval}"

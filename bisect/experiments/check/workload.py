@@ -69,16 +69,16 @@ class WorkloadCheck:
         new = [target.sides[self.place] for target in targets if target.label not in self.sides]
         self.sides |= {target.label: target for target in new}
         works = self.measurement.builds.works
-        try:
-            with naming_workload(self.entry):
+        with naming_workload(self.entry):
+            try:
                 self._try(new)
                 for label in (side.label for side in new if self.runtime(side.label)):
                     self._changes[label] = ask(self, label)
                     self._compare_answers(label)
-        except BudgetSpent as spent:
-            self.context.notes.add(f"{spent.message[0].upper()}{spent.message[1:]}.")
-            for side in filter(works, new):  # Their earlier runs have not been checked.
-                del self.sides[side.label]
+            except BudgetSpent as spent:
+                self.context.notes.add(f"{spent.message[0].upper()}{spent.message[1:]}.")
+                for side in filter(works, new):  # Their earlier runs have not been checked.
+                    del self.sides[side.label]
 
     def _compare_answers(self, label: str) -> None:
         side, name = self.sides[label], self.entry.name

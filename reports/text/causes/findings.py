@@ -1,14 +1,18 @@
 """The cause that the probes found, or why they found none."""
 
+import re
+
 from ....bisect.store.result import Finding, Result
 from ..labels import pair
 from ..strings import listed
 from . import account
 
+_CUT_SHORT = re.compile(r"(For .*: )?(The budget|Interrupted) ")  # In a suite, it may say whose.
+
 
 def cut_short(result: Result) -> list[str]:
     """The notes on what the budget or an interrupt left undone."""
-    return [note for note in result.notes if note.startswith(("The budget ", "Interrupted "))]
+    return [note for note in result.notes if _CUT_SHORT.match(note)]
 
 
 def unexplained(result: Result) -> str:
