@@ -27,6 +27,7 @@ from ..running.probe_choice import Probes
 from ..sides import Side
 
 _FEWEST_BLOCKS, _MOST_BLOCKS = 2, 8
+_FEWEST_DISTURBED = 4  # Two slow runs in a row are common enough on a busy machine.
 _CONFIDENCE = 0.975  # Of each end of an interval.
 _LEAST_NOISE = 0.005
 _PLAIN = "as it is"
@@ -161,17 +162,28 @@ def _recovered(
     ]
     if None in mixed or len(shifts) < _FEWEST_BLOCKS:
         return None
-    variance, freedom = _noise(loss)
-    # The machine may have become noisier since the judged runs.
-    pooled = (variance * freedom + statistics.variance(shifts) / 2 * (len(shifts) - 1)) / (
-        freedom := freedom + len(shifts) - 1
-    )
-    margin = _margin(max(pooled, variance), freedom, len(shifts))
+    (variance, freedom), blocks = _noise(loss), len(shifts)
+    own = statistics.variance(shifts) / 2
+    pooled = (variance * freedom + own * (blocks - 1)) / (freedom + blocks - 1)
+    margin = _margin(max(pooled, variance), freedom + blocks - 1, blocks)
+    # On a machine that has changed since the judged runs, their noise says nothing of these.
+    if own > 9 * variance or _has_slowed(loss, plain[:blocks]):
+        alone = _margin(own, blocks - 1, blocks) if blocks >= _FEWEST_DISTURBED else math.inf
+        margin = max(margin, alone)
     shift = statistics.fmean(shifts) * (-1 if loss.metric.higher_is_better else 1)
     share, low, high = (
         (1 - math.exp(shift + off)) / (1 - 1 / loss.factor) for off in (0, margin, -margin)
     )
     return Recovered(share, low, high)
+
+
+def _has_slowed(loss: Loss, plain: Sequence[float | None]) -> bool:
+    """Whether the bad side was worse than usual in some run, by enough to pass for a recovery."""
+    judged = [value for run in loss.contrast.bad if (value := run.metrics.get(loss.metric.name))]
+    if not judged:
+        return False
+    usual, sign = statistics.median(judged), -1 if loss.metric.higher_is_better else 1
+    return any(sign * math.log(one / usual) > math.log(loss.factor) / 2 for one in plain if one)
 
 
 def _noise(loss: Loss) -> tuple[float, int]:
