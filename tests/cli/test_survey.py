@@ -177,7 +177,8 @@ def test_crashes_are_ruled_out_only_by_runs_of_every_benchmark(
 @pytest.mark.slow
 def test_a_real_loss_is_measured_again_alone(with_releases, own_survey):
     size = "list_to_integer(erlang:system_info(otp_release)) - 20"
-    own_survey(seq=f"lists:sum(lists:seq(1, 5000 * ({size})))")
+    # Long enough to dwarf the 6 KB that measuring allocates.
+    own_survey(seq=f"lists:sum(lists:seq(1, 20000 * ({size})))")
     ran = with_releases("check", "21.3", "29.0.1", *RELEASES, "--probes=none", "--workload=survey")
     assert ran.status == 1, ran.err
     cells = {cell["metric"]: cell for cell in result_in("out")["targets"][0]["cells"]}
