@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from otp_bisect.bisect.experiments.check import alone
+from otp_bisect.bisect.experiments.check import alone, survey_losses
 from otp_bisect.bisect.store.result import Ratio
 from otp_bisect.cli.commands import run_experiment
 from otp_bisect.cli.options.entries import entries_of
@@ -193,6 +193,7 @@ def test_what_was_found_alone_is_not_shown_for_another_entry(
     own_survey(sort="ok")
     simulate(monkeypatch, {("29.0.1", "sort.time"): 2})
     monkeypatch.setattr(alone, "_MOST_LOSSES", 3)
+    monkeypatch.setattr(survey_losses, "_rank", lambda *_: 0)  # Else noise picks the first entry.
     monkeypatch.setattr(alone, "_alone", lambda *_: alone.Alone(Ratio(ratio=2), []))
     tables = (f"[[suite]]\nname = '{name}'\nworkload = 'survey'\n" for name in "ab")
     Path("otp-bisect.toml").write_text("".join(tables) + "vm-flags = '+P 2000000'\n")
@@ -209,7 +210,7 @@ def test_a_loss_between_neighbours_that_there_is_no_time_to_diagnose(
     simulate(monkeypatch, {("22.3.4", "sort.time"): 2})
     monkeypatch.setattr(alone, "_MOST_LOSSES", 3)
     monkeypatch.setattr(alone, "_LEAST_SECONDS", 99)
-    words = ("--probes=none", "--workload=survey", "--workload=survey/own", "--budget=90s")
+    words = ("--probes=none", "--workload=survey", "--test=true", "--budget=90s")
     said = " ".join(with_releases("check", "21.3", "22.3.4", *RELEASES, *words).out.split())
     assert "cut short For survey: The budget left no time to diagnose own/sort.time" in said
     assert "otp-bisect run OTP-21.3 OTP-22.3.4 --metric time" in said
