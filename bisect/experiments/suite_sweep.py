@@ -151,7 +151,7 @@ class _Drawing:
             reason = "No benchmark runs on two of the stops."
         elif any(entry.run.judged and not entry.is_complete for entry in runs):
             reason = "Some runs failed."
-        elif unclear := [f"{w.entry.name} {w.doubt}" for w in self._workloads if w.doubt]:
+        elif unclear := [f"{w.entry.name} {doubt}" for w in self._workloads if (doubt := w.doubt)]:
             reason = f"{unclear[0]}."
         elif all(found.comparison.runs_of_each and found.comparison.is_clear for found in steps):
             return {"verdict": "no-regression"}

@@ -81,10 +81,10 @@ class Compared:
 class SweptWorkload:
     def __init__(self, entry: Entry, measurement: Measurement, sides: Sequence[Side]) -> None:
         self.entry, self.measurement, self.sides = entry, measurement, sides
-        is_survey, metrics = measurement.context.workload.survey, measurement.statistics.metrics
-        self._row = Row() if is_survey else row_of(entry, metrics)
-        self.metric_names = survey.UNITS if is_survey else known_metrics(metrics)
         self._benchmarks = survey.group(entry.plan.workload.workload)
+        metrics = measurement.statistics.metrics
+        self._row = Row() if self._benchmarks else row_of(entry, metrics)
+        self.metric_names = survey.UNITS if self._benchmarks else known_metrics(metrics)
         self._present = {side: runnable(measurement, self._benchmarks, [side]) for side in sides}
         self._own_lines = list(self._lines())
         self._watched: list[Judged] | None = None

@@ -82,9 +82,9 @@ class CellHunts:
             return cell
         if _is_lost(cell) and len(between) == 1 and name not in self._gains:
             details = history.details(head, head)
-            only = Located(first_bad=head, last_good=self._baseline.revision)
-            told = {"title": details.subject, "url": details.url} if details else {}
-            self._hunts[name] = CellHunt(head=head, culprits=[only.model_copy(update=told)])
+            title, url = (details.subject, details.url) if details else ("", None)
+            only = Located(first_bad=head, last_good=self._baseline.revision, title=title, url=url)
+            self._hunts[name] = CellHunt(head=head, culprits=[only])
             return _blaming(cell, self._hunts[name], earlier)
         if _is_lost(cell) and earlier.head == head and earlier.culprits:
             return _blaming(cell, earlier, earlier)
