@@ -81,7 +81,8 @@ class Scout:
         # A part with a third of the loss is worth following, and one with two thirds is expected.
         least, self._expected = (abs(ratio ** (thirds / 3) - 1) for thirds in (1, 2))
         self._options = replace(options, min_change=least, confidence=SURE_ENOUGH, jobs=1)
-        self._most_runs_of_ends = 2 * (runs_of_each + 3)
+        self._most_runs_in_doubt = 2 * (runs_of_each + 3)
+        self._runs_in_doubt = 0  # Since the ends were last seen to differ.
         self._left: dict[str, Iterator[StandIn]] = {}  # By version, as the next two.
         self._made: dict[str, StandIn | None] = {}
         self._asked: dict[str, tuple[str, float]] = {}  # For which revision, and what that took.
@@ -93,6 +94,8 @@ class Scout:
     ) -> Callable[[], None] | None:
         search = self._replay()[1]
         action = search.next_action(seconds_left)
+        if search.criterion:  # One disturbed run can reopen the question in mid-search.
+            self._runs_in_doubt = 0
         show(search.status())
         if isinstance(action, BuildAction):
             return partial(self._make, *action.revisions)
@@ -102,7 +105,7 @@ class Scout:
 
     def _has_enough(self, search: Search, action: MeasureAction) -> bool:
         if search.criterion is None:
-            return self._lacks_loss(search) or self._runs >= self._most_runs_of_ends
+            return self._lacks_loss(search) or self._runs_in_doubt >= self._most_runs_in_doubt
         if action.purpose != "confirmation" or not (likely := search.likely()):
             return False
         return max(likely.weights.values()) >= SURE_ENOUGH
@@ -124,6 +127,7 @@ class Scout:
             stand_in, began = self._stand_in(revision), self._clock()
             assert stand_in
             value = stand_in.run()
+            self._runs_in_doubt += 1
             block.append((stand_in.code, SearchRun(revision, value, self._clock() - began)))
             if value is None:
                 self._broken.add(stand_in.code)

@@ -10,9 +10,9 @@ COMMITS = [f"c{number}" for number in range(200)]
 PARENTS = {later: [earlier] for earlier, later in pairwise(COMMITS)}
 
 
-def scout(ways, deadline=1e4):
+def scout(ways, deadline=1e4, seed=1, disturbed=0.0, runs_of_ends=5):
     """Every tenth commit changes the part. `ways(n)` lists its code, base and speed at commit n."""
-    chance, clock, ran = random.Random(1), [0.0], []
+    chance, clock, ran = random.Random(seed), [0.0], []
 
     def stand_ins(revision):
         for code, base, speed in ways(int(revision[1:]) // 10 * 10):
@@ -20,14 +20,15 @@ def scout(ways, deadline=1e4):
             def run(code=code, speed=speed):
                 clock[0] += 1
                 ran.append(code)
-                return speed and speed * chance.gauss(1, 0.03)
+                slowdown = chance.uniform(1, 4) if disturbed and chance.random() < disturbed else 1
+                return speed and speed * chance.gauss(1, 0.03) / slowdown
 
             clock[0] += 2
             yield StandIn(str(code), base, run)
 
     versions = {name: f"v{number // 10}" for number, name in enumerate(COMMITS)}
     part = Part(PARENTS, "c0", "c199", versions, stand_ins)
-    scout = Scout(part, Options(), 0.5, 5, {}, lambda: clock[0])
+    scout = Scout(part, Options(), 0.5, runs_of_ends, {}, lambda: clock[0])
     while step := scout.next_step(deadline - clock[0]):
         step()
     return scout.outcome(), ran
@@ -47,6 +48,14 @@ def test_it_points_at_the_commit_in_a_few_runs(culprit):
     assert (scouted.outcome, favourites(scouted)) == ("points", [f"c{culprit}"])
     assert scouted.stand_ins <= 8
     assert scouted.runs <= 35
+
+
+def test_a_disturbed_run_of_an_end_does_not_stop_it_in_mid_search():
+    def ways(n):
+        return [(n, "BAD", 0.125 if n >= 70 else 1.0)]
+
+    scouts = [scout(ways, seed=seed, disturbed=0.3, runs_of_ends=4)[0] for seed in range(60)]
+    assert [favourites(one) for one in scouts] == [["c70"]] * 60
 
 
 def test_mixtures_with_the_code_of_an_end_are_not_run():
