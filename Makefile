@@ -20,10 +20,10 @@ demo: demo-setup
 test-quick: .venv/dev
 	$(BIN)/pytest -m 'not real and not slow'
 
-# Most tests keep one core busy. The hunt through OTP's source needs both, and a quiet machine.
+# Most tests keep one core busy, and so run two at a time.
 test: test-setup
-	$(BIN)/pytest -m 'not slow' -n 2 --dist loadfile --ignore tests/test_source_hunt.py
-	$(BIN)/pytest -m 'not slow' tests/test_source_hunt.py
+	$(BIN)/pytest -m 'not slow and not alone' -n 2 --dist loadfile
+	$(BIN)/pytest -m 'not slow and alone'
 
 test-full: test-setup
 	$(BIN)/pytest

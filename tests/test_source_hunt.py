@@ -9,7 +9,7 @@ import pytest
 
 from support.real import BASE_IMAGE
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.alone]
 
 
 def test_the_commit_that_turned_discarding_on_is_named(otp_history, tmp_path):

@@ -93,6 +93,7 @@ def test_a_service_runs_and_is_timed_in_its_own_turns_alone(restless, engine):
 
 
 @pytest.mark.real
+@pytest.mark.alone
 def test_the_probes_see_a_run_in_its_own_turns_alone(restless):
     quiet, busy, _ = interleaved(
         restless(), {}, *[{"seconds": "1", "forks": "300"}] * 2, probes=["sar", "vmstat", "beam"]
