@@ -168,3 +168,13 @@ def test_work_that_a_call_leaves_to_another_process_is_timed(own_survey, version
     spin = "fun Spin() -> erlang:monotonic_time(millisecond) > Until orelse Spin() end"
     own_survey(deferred=f"timer:sleep(5), {until}, spawn({spin})")
     assert sample("survey", version).metrics["own/deferred.time"] > 0.01
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("version", ["21.3", "29.0.1"])
+def test_work_that_a_call_leaves_to_an_older_server_is_timed_alone_too(own_survey, version):
+    spin = "fun Spin(T) -> erlang:monotonic_time(millisecond) > T orelse Spin(T) end"
+    serve = f"fun Serve() -> receive T -> ({spin})(T), Serve() end end"
+    start = f"whereis(server) =:= undefined andalso register(server, spawn({serve}))"
+    own_survey(cast=f"{start}, server ! erlang:monotonic_time(millisecond) + 50")
+    assert sample("survey/own/cast", version).metrics["time"] > 0.01

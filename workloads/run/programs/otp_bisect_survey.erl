@@ -57,7 +57,7 @@ work(Parent, Module, Name) ->
     try
         Work = Module:Name(),
         _ = Work(),
-        {Work, otp_bisect_memory:memory_of(Work)}
+        {Work, otp_bisect_measure:memory_of(Work)}
     of
         {Ready, Bytes} ->
             %% As before the later calls of otp_bisect_call: the set-up's data becomes old.
@@ -76,7 +76,7 @@ take_turns(Parent, Work) ->
     {ActiveBefore, TotalBefore} = scheduler_time(),
     Began = erlang:monotonic_time(nanosecond),
     Calls = calls(Work, Began + Time, 1),
-    await_idle(),
+    otp_bisect_measure:await_idle(),
     Ended = erlang:monotonic_time(nanosecond),
     {Active, Total} = scheduler_time(),
     Busy = (Ended - Began) * (Active - ActiveBefore) div max(Total - TotalBefore, 1),
@@ -89,14 +89,6 @@ calls(Work, Until, Calls) ->
     case erlang:monotonic_time(nanosecond) >= Until of
         true -> Calls;
         false -> calls(Work, Until, Calls + 1)
-    end.
-
-%% Work that the calls have left to other processes is part of their time.
--spec await_idle() -> ok.
-await_idle() ->
-    case erlang:statistics(total_run_queue_lengths) of
-        0 -> ok;
-        _ -> erlang:yield(), await_idle()
     end.
 
 %% Of the first scheduler. It is active while it waits for a core, and not while it has no work.

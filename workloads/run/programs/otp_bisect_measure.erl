@@ -1,6 +1,14 @@
-%% The memory of one of the survey's benchmarks. A bug report has a copy of these functions.
--module(otp_bisect_memory).
--export([memory_of/1]).
+%% How the survey measures a benchmark. One that runs alone has a copy of the functions it needs.
+-module(otp_bisect_measure).
+-export([await_idle/0, memory_of/1]).
+
+%% Work that the calls have left to other processes is part of their time.
+-spec await_idle() -> ok.
+await_idle() ->
+    case erlang:statistics(total_run_queue_lengths) of
+        0 -> ok;
+        _ -> erlang:yield(), await_idle()
+    end.
 
 %% In bytes: what one call allocates on heaps, and what this process then holds, with its tables and
 %% its linked processes. Unlike erlang:memory/0, these counts owe nothing to what ran before.
