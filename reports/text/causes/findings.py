@@ -2,7 +2,7 @@
 
 import re
 
-from ....bisect.store.result import Finding, Result
+from ....bisect.store.result import Diagnosis, Finding, Result
 from ..labels import pair
 from ..strings import listed
 from . import account
@@ -41,9 +41,11 @@ def unexplained(result: Result) -> str:
 
 def accounted(result: Result) -> str:
     """To follow the findings, or `unexplained`."""
-    diagnosis = account.leading(result)
-    busy = account.load(diagnosis) if diagnosis and account.is_busy(diagnosis) else ""
-    return f"{account.in_brief(diagnosis, result.findings)} {busy}".strip()
+    if not (diagnosis := account.leading(result)):
+        return ""
+    busy = account.load(diagnosis) if account.is_busy(diagnosis) else ""
+    text = f"{account.in_brief(diagnosis, result.findings)} {busy}".strip()
+    return f"{_pair(result, diagnosis)}: {text}" if text and _has_several(result) else text
 
 
 def scope(result: Result, finding: Finding) -> str:
@@ -52,8 +54,16 @@ def scope(result: Result, finding: Finding) -> str:
     if not found or len(result.subjects) <= 2:
         return ""
     # A hunt diagnoses both its ends and its culprit, and their shares are of different losses.
-    if result.kind in ("run", "nightly") and any(
-        first in diagnosis.findings for first in result.findings[:1] for diagnosis in found
-    ):
+    is_leading = any(first in one.findings for first in result.findings[:1] for one in found)
+    if result.kind in ("run", "nightly") and is_leading and not _has_several(result):
         return ""
-    return "{1} against {0}".format(*pair(result, found[0]))
+    return _pair(result, found[0])
+
+
+def _has_several(result: Result) -> bool:
+    """All of one culprit's loss is then only a part of the whole."""
+    return sum(not culprit.mended for culprit in result.culprits) > 1
+
+
+def _pair(result: Result, diagnosis: Diagnosis) -> str:
+    return "{1} against {0}".format(*pair(result, diagnosis))

@@ -2,6 +2,7 @@ import pytest
 
 from otp_bisect.bisect.store.result import MachineLoad
 from otp_bisect.probes.readings import Account, AccountLine, LayerFound
+from otp_bisect.reports.text import labels
 from otp_bisect.reports.text.causes import account, findings
 from support import results
 
@@ -35,6 +36,17 @@ def test_nothing_is_called_unexplained_under_a_finding_that_explains_it_all(expl
     assert findings.accounted(result) == "The loss is 2.3 s per call."
     scopes = [findings.scope(result, one) for one in result.findings]
     assert scopes == ["", "OTP-23.0 against OTP-21.0"]
+
+
+@pytest.mark.parametrize("is_mended", [False, True])
+def test_beside_a_second_culprit_a_finding_says_whose_loss_it_explains(is_mended):
+    result = hunted(findings=[results.STORM])
+    first, (diagnosis,) = result.culprits[0], result.diagnoses
+    second = first.model_copy(update={"first_bad": "f" * 40, "mended": is_mended})
+    result = result.model_copy(update={"culprits": [first, second], "findings": [results.STORM]})
+    pair = "" if is_mended else "{1} against {0}".format(*labels.pair(result, diagnosis))
+    assert findings.scope(result, results.STORM) == pair
+    assert findings.accounted(result).startswith(f"{pair}: The" if pair else "The loss is")
 
 
 def test_a_loss_without_a_finding_is_still_sized():
