@@ -30,7 +30,7 @@ from ..store.result import Judgement, Ratio
 from .check.inspection import some_of
 from .check.limits import known_metrics, row_of
 from .check.suite import Entry, naming_workload
-from .check.survey import having, limits_of, run_blocks, runnable
+from .check.survey import having, limits_of, peak_alone, run_blocks, runnable
 from .check.workload import paired_blocks
 
 _FEWEST_BLOCKS = 8  # Fewer show hardly any step, since so many share the risk.
@@ -128,8 +128,7 @@ class SweptWorkload:
 
     def _peak_doubt(self) -> str:
         """Only the blocks in which both stops ran all their common benchmarks compare the peak."""
-        usual = row_of(self.entry, self.measurement.statistics.metrics)
-        row = Row((), tuple(one for one in usual.watched if one.name == MEMORY), usual.min_change)
+        row = peak_alone(row_of(self.entry, self.measurement.statistics.metrics))
         for before, after in _pairs(self.sides):
             blocks, options = self._paired(before, after)
             for benchmark in {*self._present[before]} & {*self._present[after]}:

@@ -32,12 +32,7 @@ class SurveyCheck(WorkloadCheck):
         super().__init__(place, entry, measurement, current)
         self._benchmarks = survey.group(entry.plan.workload.workload)
         self._limits = {one: limits_of(one, entry.plan) for one in self._benchmarks}
-        # The VM's peak has what no benchmark counts, such as the memory of NIFs and allocators.
-        self._of_whole_runs = Row(
-            tuple(limit for limit in self.row.limits if limit.metric == MEMORY),
-            tuple(metric for metric in self.row.watched if metric.name == MEMORY),
-            self.row.min_change,
-        )
+        self._of_whole_runs = peak_alone(self.row)
         each = (limit for limits in self._limits.values() for limit in limits)
         self.row = replace(self._of_whole_runs, limits=(*each, *self._of_whole_runs.limits))
         self.metrics |= {kind: Metric(name=kind, better="lower") for kind in survey.UNITS}
@@ -134,6 +129,15 @@ class SurveyCheck(WorkloadCheck):
 
 def _is_worse(cells: Iterable[Judged]) -> bool:
     return any(cell.status == "worse" for cell in cells)
+
+
+def peak_alone(row: Row) -> Row:
+    """The VM's peak has what no benchmark counts, such as the memory of NIFs and allocators."""
+    return Row(
+        tuple(limit for limit in row.limits if limit.metric == MEMORY),
+        tuple(metric for metric in row.watched if metric.name == MEMORY),
+        row.min_change,
+    )
 
 
 def limits_of(benchmark: Benchmark, plan: Plan) -> tuple[Limit, ...]:
