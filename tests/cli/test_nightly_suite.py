@@ -11,6 +11,8 @@ import pytest
 from otp_bisect.bisect.experiments.check.workload import WorkloadCheck
 from otp_bisect.bisect.experiments.nightly import cell_hunts, suite_night
 from otp_bisect.bisect.measure.budget import Budget
+from otp_bisect.workloads.metrics.sample import WorkloadFailed
+from otp_bisect.workloads.run.survey import SurveyRunner
 from support import results
 from support.commands import on_the_site, result_in
 from support.flaky import printing, since
@@ -323,9 +325,16 @@ def test_a_loss_in_a_named_survey_is_unsettled_while_its_runs_fail(survey_night,
     Path("otp-bisect.toml").write_text("[[suite]]\nname = 'otp'\nworkload = 'survey'\n")
     simulate(monkeypatch, {("29.0.1", "sort.time"): 2})
     assert survey_night("--baseline=21.3", "--out=first").status == 1
-    simulate(monkeypatch, {("29.0.1", f"sort.{kind}"): None for kind in ("time", "memory")})
-    assert survey_night("--out=second").status == 3
-    assert [fate for fate, _ in on_the_site("otp-bisect-state")] == ["unsettled"]
+    passing = SurveyRunner.run
+
+    def run(runner, environment, session):
+        if environment.runtime.version == "29.0.1":
+            raise WorkloadFailed("it crashed")
+        return passing(runner, environment, session)
+
+    monkeypatch.setattr(SurveyRunner, "run", run)
+    assert survey_night("--out=second").status == 1
+    assert sorted(fate for fate, _ in on_the_site("otp-bisect-state")) == ["stands", "unsettled"]
 
 
 def test_a_benchmark_that_two_workloads_have_is_recorded_at_its_worst(survey_night, monkeypatch):

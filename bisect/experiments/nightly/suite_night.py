@@ -20,6 +20,7 @@ from ..check.sources import changes_needed
 from ..check.suite import Entry, Suite, open_suite
 from ..check.targets import read_sides
 from .baseline import Baselines, CommitBaselines, experiment_digest
+from .broken import broken_cells
 from .cell_hunts import HUNTS, CellHunts, cell_name, direction
 from .nightly import NightlyOptions, end_night, for_tonight, starting_state
 from .state import CellHunt, Pending, State, held_state
@@ -76,11 +77,14 @@ def _check(suite: Suite, state: State, ends: Sequence[End]) -> Result:
             suite.shared.progress.phase(f"looking for a loss in {target.label}")
         for workload in grid.workloads:
             workload.admit(targets, changes_needed)
-        if not state.hunts_wait:
+        broken = [c for w in grid.workloads for t in targets for c in broken_cells(w, current, t)]
+        if not (is_due := state.hunts_wait or bool(broken)):
             grid.settle(targets, until_lost_with=math.inf)
-        is_due = state.hunts_wait or any(grid.decision(one.label) == "no-go" for one in targets)
+            is_due = any(grid.decision(one.label) == "no-go" for one in targets)
         with budget.keeping(budget.seconds_left / 2 if is_due else 0):
-            return check_in(suite, grid, current, targets)
+            result = check_in(suite, grid, current, targets)
+    checked = [one.model_copy(update={"cells": [*one.cells, *broken]}) for one in result.targets]
+    return result.model_copy(update={"targets": checked})
 
 
 def _clear_old_hunts(plan: Plan) -> None:

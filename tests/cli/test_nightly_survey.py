@@ -1,0 +1,63 @@
+"""`nightly` with the survey, over nights on which its benchmarks come and go."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from otp_bisect.bisect.experiments.nightly import cell_hunts
+from support import results
+from support.commands import on_the_site, result_in
+from support.surveys import own_survey, simulate  # noqa: F401
+
+# ruff: noqa: F811
+pytestmark = pytest.mark.real
+SHARED_CACHE = os.environ["OTP_BISECT_CACHE"]
+
+
+@pytest.fixture
+def hunts(monkeypatch):
+    """The plan and the good end of each. All find a culprit."""
+    asked = []
+
+    def hunt(plan, good, *_):
+        asked.append((plan, good.runtime))
+        return results.hunt(each=0).model_copy(update={"metric": plan.workload.metric})
+
+    monkeypatch.setattr(cell_hunts, "run", hunt)
+    return asked
+
+
+@pytest.fixture
+def night(otp_bisect, monkeypatch, hunts):
+    monkeypatch.setenv("OTP_BISECT_CACHE", SHARED_CACHE)
+    words = ["--baseline=21.3", "--prebuilt", "--engine=native", "--probes=none", "--out=out"]
+
+    def run(head, *more):
+        ran = otp_bisect("nightly", head, "--workload=survey", *words, *more)
+        assert ran.status in (0, 1, 3), ran.err
+        return ran.status, result_in("out")["nights"][-1]["outcome"]
+
+    return run
+
+
+def lacking(version, name):
+    return {(version, f"{name}.{kind}"): None for kind in ("time", "memory")}
+
+
+def fates():
+    return [fate for fate, _ in on_the_site("otp-bisect-state")]
+
+
+@pytest.mark.parametrize("others", [{}, {"sort": "ok"}])
+def test_a_benchmark_that_the_head_breaks_is_hunted_as_a_failure(
+    night, own_survey, monkeypatch, hunts, others
+):
+    own_survey(gone="ok", **others)
+    simulate(monkeypatch, lacking("23.3.4", "gone"))
+    assert (night("23.3.4"), night("23.3.4")) == ((1, "regression"), (1, "known"))
+    ((plan, _),) = hunts
+    assert (plan.workload.workload, plan.find) == ("survey/own/gone", "failure")
+    assert "--workload survey/own/gone --find failure" in Path("out/summary.md").read_text()
+    assert fates() == ["stands"]
+    assert (night("29.0.1"), fates()) == ((0, "recovered"), ["gone"])
