@@ -61,3 +61,21 @@ def test_a_benchmark_that_the_head_breaks_is_hunted_as_a_failure(
     assert "--workload survey/own/gone --find failure" in Path("out/summary.md").read_text()
     assert fates() == ["stands"]
     assert (night("29.0.1"), fates()) == ((0, "recovered"), ["gone"])
+
+
+def test_a_lost_gain_still_stands_once_the_survey_has_changed(night, own_survey, monkeypatch):
+    own_survey(sort="ok", last="ok")
+    # The small loss keeps the baseline from moving to the gain.
+    simulate(monkeypatch, {("23.3.4", "sort.time"): 0.5, ("23.3.4", "last.time"): 1.05})
+    assert (night("23.3.4"), night("29.0.1")) == ((0, "no-regression"), (1, "regression"))
+    own_survey(sort="ok", last="ok", new="ok")
+    assert (night("29.0.1")[0], fates()) == (1, ["stands"])
+
+
+def test_accepting_takes_no_unseen_loss_once_the_survey_has_changed(night, own_survey, monkeypatch):
+    own_survey(sort="ok")
+    simulate(monkeypatch, {("23.3.4", "sort.time"): 2, ("29.0.1", "sort.time"): 10})
+    assert night("23.3.4") == (1, "regression")
+    own_survey(sort="ok", new="ok")
+    assert night("29.0.1", "--accept") == (1, "regression")
+    assert result_in("out")["good"]["revision"] == "23.3.4"

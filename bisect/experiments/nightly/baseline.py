@@ -56,7 +56,7 @@ class Baselines:
                 hint="give each series and each branch a --state of its own",
             )
         if state.experiment != self.experiment:
-            state = self.moved(state, state.baseline)
+            state = state.cleared(gains=state.gains)
         return state.model_copy(update={"ref": head.name, "experiment": self.experiment})
 
     def accepted(self, state: State, head: End) -> State:
@@ -90,7 +90,7 @@ class CommitBaselines(Baselines):
         self.notes.add(
             "The workload or the build has changed, so the baseline is measured again with it."
         )
-        return state.cleared(experiment=self.experiment)
+        return state.cleared(experiment=self.experiment, gains=state.gains)
 
     def accepted(self, state: State, head: End) -> State:
         seen = state.pending.head if state.pending else state.known.level if state.known else None

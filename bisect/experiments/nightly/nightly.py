@@ -55,6 +55,9 @@ def nightly(plan: Plan, options: NightlyOptions, progress: Progress) -> Result:
 def starting_state(
     baselines: Baselines, earlier: State | None, options: NightlyOptions, head: End
 ) -> State:
+    if earlier and options.accept:
+        # A changed workload would clear the record of the head at which the loss was seen.
+        earlier = earlier.model_copy(update={"experiment": baselines.experiment})
     if earlier:
         state = baselines.carried_over(earlier, head)
     else:

@@ -71,7 +71,10 @@ class State(Model):
     worse_cells: dict[str, str] = Field(default_factory=dict)
     """With a suite: the cells that were worse at `pending.head`, each with its culprit if known."""
     gains: dict[str, str] = Field(default_factory=dict)
-    """With a suite: the cells that beat the baseline, each with a head that showed it."""
+    """With a suite: the cells that beat the baseline, each with a head that showed it.
+
+    They outlast a change of the workload, as the baseline does: both are only commits to measure.
+    """
     hunts: dict[str, CellHunt] = Field(default_factory=dict)
     """By cell. The one that was hunted last comes last."""
     hunts_wait: bool = False
