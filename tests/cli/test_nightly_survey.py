@@ -63,6 +63,22 @@ def test_a_benchmark_that_the_head_breaks_is_hunted_as_a_failure(
     assert (night("29.0.1"), fates()) == ((0, "recovered"), ["gone"])
 
 
+@pytest.mark.parametrize(
+    ("later", "find"),
+    [({("29.0.1", "new.time"): 5}, "regression"), (lacking("29.0.1", "new"), "failure")],
+)
+def test_a_benchmark_that_the_baseline_lacks_is_watched_from_the_first_head_that_has_it(
+    night, own_survey, monkeypatch, hunts, later, find
+):
+    own_survey(sort="ok", new="ok")
+    simulate(monkeypatch, lacking("21.3", "new") | later)
+    assert (night("23.3.4"), hunts) == ((0, "no-regression"), [])
+    assert "2 metrics held" in Path("out/summary.md").read_text()
+    assert night("29.0.1") == (1, "regression")
+    asked = {(plan.workload.workload, plan.find, good) for plan, good in hunts}
+    assert asked == {("survey/own/new", find, "23.3.4")}
+
+
 def test_a_lost_gain_still_stands_once_the_survey_has_changed(night, own_survey, monkeypatch):
     own_survey(sort="ok", last="ok")
     # The small loss keeps the baseline from moving to the gain.

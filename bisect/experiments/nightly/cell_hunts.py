@@ -54,7 +54,7 @@ class CellHunts:
         new.sort(key=lambda name: not _is_lost(self._cells[name]))
         for name in [*new, *self._hunts]:
             self._cells[name] = self._hunted(name, self._cells[name])
-        better = (name for name, cell in self._cells.items() if cell.is_better)
+        better = (name for name, cell in self._cells.items() if cell.is_better or cell.against)
         gains = dict.fromkeys(better, self._head.revision) | self._gains
         fields = {"gains": gains, "hunts": self._hunts, "hunts_wait": self._is_cut_short}
         return self._result(), self._state.model_copy(update=fields)
@@ -107,7 +107,7 @@ class CellHunts:
         is_worse = found.regression and (_is_lost(cell) or found.metric == cell.own_metric)
         if not is_worse and not _is_lost(cell) and found.verdict == "no-regression":
             self._passed(name, found)
-            return cell
+            return cell.model_copy(update=found.overall.model_dump()) if cell.against else cell
         if is_worse and not _is_lost(cell):
             cell = self._worse(name, cell, plan, found)
         standing = (one for one in found.culprits if one.confirmed and not one.mended)
@@ -180,7 +180,8 @@ class CellHunts:
         )
 
     def _result(self) -> Result:
-        check, target, cells = self._check, self._check.targets[0], list(self._cells.values())
+        check, target = self._check, self._check.targets[0]
+        cells = [cell for cell in self._cells.values() if not _has_nothing_to_compare(cell)]
         came = {c.answer.acceptance: c.located for c in cells if c.answer and c.located}
         items = [
             item.model_copy(update={"since": found.first_bad}) if found and found.is_exact else item
@@ -199,6 +200,11 @@ class CellHunts:
 
 def _is_lost(cell: Cell) -> bool:
     return cell.blocks or cell.awaits_acceptance
+
+
+def _has_nothing_to_compare(cell: Cell) -> bool:
+    """A benchmark that the baseline lacks, while the head is the first runtime to have it."""
+    return bool(cell.against) and cell.status == "within" and cell.ratio is None
 
 
 def _blaming(cell: Cell, hunt: CellHunt, earlier: CellHunt) -> Cell:

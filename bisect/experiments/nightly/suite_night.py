@@ -20,10 +20,10 @@ from ..check.sources import changes_needed
 from ..check.suite import Entry, Suite, open_suite
 from ..check.targets import read_sides
 from .baseline import Baselines, CommitBaselines, experiment_digest
-from .broken import broken_cells
 from .cell_hunts import HUNTS, CellHunts, cell_name, direction
 from .nightly import NightlyOptions, end_night, for_tonight, starting_state
 from .state import CellHunt, Pending, State, held_state
+from .survey_cells import left_out_cells
 from .tonight import ACCEPT_HINT, Tonight
 
 
@@ -77,13 +77,18 @@ def _check(suite: Suite, state: State, ends: Sequence[End]) -> Result:
             suite.shared.progress.phase(f"looking for a loss in {target.label}")
         for workload in grid.workloads:
             workload.admit(targets, changes_needed)
-        broken = [c for w in grid.workloads for t in targets for c in broken_cells(w, current, t)]
-        if not (is_due := state.hunts_wait or bool(broken)):
+        added = [
+            cell
+            for workload in grid.workloads
+            for target in targets
+            for cell in left_out_cells(suite, workload, current, target, state.gains)
+        ]
+        if not (is_due := state.hunts_wait or any(cell.blocks for cell in added)):
             grid.settle(targets, until_lost_with=math.inf)
             is_due = any(grid.decision(one.label) == "no-go" for one in targets)
         with budget.keeping(budget.seconds_left / 2 if is_due else 0):
             result = check_in(suite, grid, current, targets)
-    checked = [one.model_copy(update={"cells": [*one.cells, *broken]}) for one in result.targets]
+    checked = [one.model_copy(update={"cells": [*one.cells, *added]}) for one in result.targets]
     return result.model_copy(update={"targets": checked})
 
 
