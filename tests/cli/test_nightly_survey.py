@@ -95,3 +95,10 @@ def test_accepting_takes_no_unseen_loss_once_the_survey_has_changed(night, own_s
     own_survey(sort="ok", new="ok")
     assert night("29.0.1", "--accept") == (1, "regression")
     assert result_in("out")["good"]["revision"] == "23.3.4"
+
+
+def test_accepting_takes_no_unseen_loss_after_a_night_that_passed(night, own_survey, monkeypatch):
+    own_survey(sort="ok")
+    simulate(monkeypatch, {("29.0.1", "sort.time"): 5})
+    assert night("23.3.4") == (0, "no-regression")
+    assert night("29.0.1", "--accept") == (1, "regression")

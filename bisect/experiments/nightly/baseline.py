@@ -10,6 +10,7 @@ from ...history import refs
 from ...history.git import GitHistory, History
 from ...measure.notes import Notes
 from ...measure.plan import Plan
+from ...store.nights import PASSED
 from ...store.result import End
 from .state import Pending, State
 
@@ -61,7 +62,15 @@ class Baselines:
 
     def accepted(self, state: State, head: End) -> State:
         """Only what the user has been shown is accepted: a loss since then still counts."""
-        return self.moved(state, state.pending.head if state.pending else head.revision)
+        seen = state.pending.head if state.pending else self._passed_last_night(state, head)
+        return self.moved(state, seen or head.revision)
+
+    def _passed_last_night(self, state: State, head: End) -> str | None:
+        """The last night's head, if it passed and tonight's head comes from it."""
+        if not state.nights or (last := state.nights[-1]).outcome not in PASSED:
+            return None
+        exists = self.history.exists(last.head)
+        return last.head if exists and self.history.is_ancestor(last.head, head.revision) else None
 
     def moved(self, state: State, baseline: str) -> State:
         return state.cleared(baseline=baseline)
@@ -97,7 +106,7 @@ class CommitBaselines(Baselines):
         if seen and self._leads_to(seen, head):
             self.notes.add(f"Accepting the level of {seen[:10]}.")
             return self.moved(state, seen)
-        return self.moved(state, head.revision)
+        return self.moved(state, self._passed_last_night(state, head) or head.revision)
 
     def moved(self, state: State, baseline: str) -> State:
         depth = f"--max-count={2 ** (_ANCHORS - 1) + 1}"

@@ -131,6 +131,8 @@ def test_a_known_regression_hides_no_second_and_accepting_takes_only_what_was_se
     assert night("--accept") == ("regression", 1, [third])
     assert night("--accept") == ("accepted", 0, [])
     assert load_state(STATE).baseline == third
+    fourth = repo.commit(factor=0.5)
+    assert night("--accept") == ("regression", 1, [fourth])
 
 
 @pytest.mark.real
