@@ -32,10 +32,12 @@ from .parcel import Parcel, spelled
 from .repository import add_repository
 from .suite import written_suite
 from .tools import Tools, add_elixir, add_usual_tools
-from .workloads import add_named, add_workload, existing
+from .workloads import add_named, add_surveyed_project, add_workload, existing
 
 # These are dealt with on this machine.
 _LOCAL = {"out", "config", "no_config", "json", "quiet", "since"}
+# These commands rank the survey's losses by the project's calls.
+_RANKING = ("check", "nightly")
 _BUILD_VARIABLES = ("KERL_CONFIGURE_OPTIONS",)
 
 
@@ -70,11 +72,17 @@ def command_line(options: Options, parcel: Parcel) -> CommandLine:
         for param in options.command.params
         if isinstance(param, Option) and param.section == "Workload"
     ]
+    workloads, has_project = list[str | None](), False
     for one in [options_of(table, options) for table in options.suite.values()] or [options]:
         elixir = elixir_name(one["elixir"]) if one.get("elixir") else None
         settings = {name: one[name] for name in of_workloads if name in one}
         settings["workload"] = one.first("workload") if "workload" in one else None
+        workloads.append(settings["workload"])
         for project in add_workload(parcel, settings):
+            add_usual_tools(parcel, tools, project, elixir)
+            has_project = True
+    if options.command.name in _RANKING and not has_project:
+        for project in add_surveyed_project(parcel, workloads):
             add_usual_tools(parcel, tools, project, elixir)
     for param in options.command.params:
         if isinstance(param, click.Argument):

@@ -3,13 +3,14 @@
 import glob
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import tomli_w
 
 from ....host.errors import UsageError
 from ....host.toml import read_toml
-from ....workloads.define import catalog
+from ....workloads.define import catalog, survey
 from ....workloads.define.definition import Definition
 from ....workloads.define.toml_file import read_definition
 from ....workloads.prepare import projects, releases, stale
@@ -42,6 +43,17 @@ def add_workload(parcel: Parcel, settings: Settings) -> list[Path]:
             return _add_path(parcel, module, typed, words)
         typed = call.expression
     return _add_reproducer(parcel, None, typed, words) if typed else []
+
+
+def add_surveyed_project(parcel: Parcel, workloads: Sequence[str | None]) -> list[Path]:
+    """The working folder's project ranks the survey's losses, unless a workload has own code."""
+    here = Path.cwd()
+    are_bundled = all(catalog.is_bundled(name) for name in workloads if name)
+    is_needed = are_bundled and any(map(survey.group, workloads))
+    if not is_needed or not projects.kind_of(here) or is_catch_all(here):
+        return []
+    _add_source(parcel, here, Definition.model_construct(), set())
+    return [here]
 
 
 def existing(name: str) -> Path | None:

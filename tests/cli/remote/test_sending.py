@@ -85,6 +85,27 @@ def test_the_survey_goes_by_its_name_and_needs_no_file(send, name):
     assert (sent.names, sent.command["suite"]) == ([], {name: {"workload": [name]}})
 
 
+@pytest.mark.parametrize(
+    ("typed", "is_sent"),
+    [
+        ("check 26 27 --workload survey", True),
+        ("nightly master --workload survey/ets", True),
+        ("check 26 27 --workload survey/ets/lookup", False),
+        ("check 26 27 --workload survey --workload fib.erl", False),
+        ("sweep 26 27 --workload survey", False),
+    ],
+)
+def test_the_project_goes_with_the_survey_if_its_calls_rank_the_losses(send, typed, is_sent):
+    write({"rebar.config": "", "src/shop.erl": "", "fib.erl": "-module(fib)."})
+    assert ("src/shop.erl" in send(*typed.split()).names) == is_sent
+
+
+def test_the_survey_never_sends_a_home_that_looks_like_a_project(send, monkeypatch):
+    write({"rebar.config": ""})
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    assert send("check", "26", "27", "--workload", "survey").names == []
+
+
 def test_the_other_machine_comes_to_the_same_plan_without_the_file(send, plan_for, monkeypatch):
     write({"fix.patch": "", "otp-bisect.toml": """
         good = "26.10"
