@@ -10,7 +10,9 @@ import pytest
 
 from otp_bisect.bisect.store.curves import Curve, Move, Point
 from otp_bisect.bisect.store.result import CheckedWorkload, Ratio, load_result, save_result
+from otp_bisect.reports.text.answers.curves import curves_statement
 from otp_bisect.reports.text.headlines import headline
+from otp_bisect.reports.text.labels import ends
 from otp_bisect.reports.write import write_reports
 from support import results
 
@@ -88,6 +90,31 @@ def test_a_step_of_the_heat_map_opens_by_keyboard_and_fits_a_phone(visit, tmp_pa
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     assert opened.count() == 0
+
+
+def test_the_heat_map_explains_its_marks_on_a_wide_screen_too(visit, tmp_path):
+    page = visit(drawn(swept_suite(), tmp_path))
+    assert "An orange bar marks a row with a loss." in page.locator(".legend").inner_text()
+
+
+@pytest.mark.parametrize(
+    ("stands", "words"),
+    [
+        ([True], "still has that loss."),
+        ([False], "no longer has that loss."),
+        ([True, True], "still has all of those losses."),
+        ([True, False], "still has 1 of those losses."),
+        ([False, False], "has none of those losses."),
+    ],
+)
+def test_a_sweep_says_how_many_losses_its_last_release_has(stands, words):
+    def curve(is_standing):
+        step = Move(before="21", judgement="worse", ratio=2, interval=(2, 2), stands=is_standing)
+        point = Point(stop="22", value=1, against_first=Ratio(), step=step)
+        return Curve(row=0, metric="time", better="lower", threshold=0.1, points=[point])
+
+    result = swept_suite().model_copy(update={"curves": list(map(curve, stands))})
+    assert curves_statement(result).answer.endswith(f"{ends(result)[1]} {words}")
 
 
 def assert_fits_a_phone(page):

@@ -78,6 +78,14 @@ def rows(step: CurveStep) -> Iterator[TextRow]:
     yield from (TextRow("finding", finding.summary) for finding in step.move.findings[:2])
 
 
+def _remaining(left: int, total: int) -> str:
+    if total == 1:
+        return f"{'still' if left else 'no longer'} has that loss"
+    if not left:
+        return "has none of those losses"
+    return f"still has {'all' if left == total else f'{left:,}'} of those losses"
+
+
 def curves_statement(result: Result) -> Statement:
     moves = [point.step for curve in result.curves for point in curve.points if point.step]
     kinds = [move.judgement for move in moves]
@@ -91,7 +99,7 @@ def curves_statement(result: Result) -> Statement:
         answer = (
             f"{count(len(worse), 'step')} {'is' if len(worse) == 1 else 'are'} worse {span(result)}"
         )
-        answer += f", and {ends(result)[1]} still has {left or 'none'} of those losses."
+        answer += f", and {ends(result)[1]} {_remaining(left, len(worse))}."
         how = "got worse in some runs" if first.move.trouble else moved_briefly(first.move)
         largest = f"The largest{' that stands' * bool(left)}: {name(result, first.curve)} {how}"
         if slow := len(worse) - kinds.count("worse"):
