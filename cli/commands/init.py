@@ -119,9 +119,8 @@ def _good(version: str | None) -> str:
 def _workload(
     settings: Mapping[str, str], alternatives: Sequence[Mapping[str, str]], note: str
 ) -> str:
-    text = _commented(f"What `run`, `compare` and `sweep` measure. {note}") + _lines(
-        {"workload": "router", **settings}
-    )
+    purpose = "What `run`, `compare` and `sweep` measure. `check` runs it too, beside any suite."
+    text = _commented(f"{purpose} {note}") + _lines({"workload": "router", **settings})
     for other in alternatives or [{"command": "./bench.sh"}]:
         text += "# Or instead:\n" + "".join(f"# {_lines({k: v})}" for k, v in other.items())
     return text

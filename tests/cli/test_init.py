@@ -185,3 +185,9 @@ def test_exunit_runs_as_init_left_it(otp_bisect):
     workload, test = written()["suite"][-1].values()
     sample = sample_of(released("27.3"), workload=workload, command=test, elixir=elixir())
     assert sample.metrics["sum"] == 500500
+
+
+def test_the_file_says_that_a_check_runs_its_own_workload_too(otp_bisect):
+    write_files(Path(), APPLICATION | {"test/shop_tests.erl": "sum_test() -> ok."})
+    assert otp_bisect("init").status == 0
+    assert "`check` runs it too" in Path("otp-bisect.toml").read_text().partition("\nworkload")[0]
