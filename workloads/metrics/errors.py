@@ -40,7 +40,7 @@ _FAILED_TESTS = re.compile(
 UNFINISHED = Errors(
     share=1,
     kind="unfinished",
-    message="processes that the function spawned were still busy 3 s after it had returned "
+    message="processes that the function spawned or woke were still busy 3 s after it returned "
     "(wait for them, or start them in --setup if they are background load)",
 )
 

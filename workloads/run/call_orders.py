@@ -93,7 +93,7 @@ class Orders:
         text = done.read_text("utf-8", "replace")
         head, error, result, *lines = text.removesuffix("\n").split("\n")
         shape, *timed = result.split()
-        made, calls, nanoseconds, loading, failures, spawned_rest, is_full = head.split()
+        made, calls, nanoseconds, loading, failures, left_work, is_full = head.split()
         self.made, self.is_full = int(made), is_full == "true"
         if calls == "0" != made:
             raise WorkloadFailed("it crashed or returned an error")
@@ -109,7 +109,7 @@ class Orders:
             shape=shape,
             timed_seconds=[int(part) / 1e9 for part in timed],
             of_calls=Calls(
-                int(nanoseconds) / 1e9, int(loading) / 1e9, leaves_work=spawned_rest == "false"
+                int(nanoseconds) / 1e9, int(loading) / 1e9, leaves_work=left_work == "endless"
             ),
         )
 

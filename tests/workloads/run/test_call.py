@@ -219,6 +219,42 @@ def test_spawned_processes_that_wait_for_each_other_are_still_at_work(version):
     assert found.report.errors is None
 
 
+SPIN = "fun Spin(End) -> erlang:monotonic_time(millisecond) > End orelse Spin(End) end"
+JOBS = {
+    "computes": f"({SPIN})(erlang:monotonic_time(millisecond) + 30)",
+    "sleeps": "timer:sleep(30)",
+    "asks another": "sys:replace_state(rex, fun(State) -> timer:sleep(30), State end)",
+}
+BACKGROUND = {
+    "spins": "spawn(fun Spin() -> Spin() end)",
+    "sleeps": "spawn(fun Tick() -> timer:sleep(50), Tick() end)",
+    "talks": "Echo = fun Echo() -> receive From -> From ! self(), Echo() end end,"
+    " spawn(Echo) ! spawn(Echo)",
+}
+
+
+def server(job):
+    return f"register(server, spawn(fun Serve() -> receive _ -> {job}, Serve() end end))"
+
+
+@pytest.mark.parametrize("job", JOBS)
+@pytest.mark.parametrize(("version", "schedulers"), [("21.3", "1"), ("27.3", "2:2")])
+def test_work_that_is_left_to_a_server_of_the_setup_is_timed(version, schedulers, job):
+    options = {"setup": server(JOBS[job]), "vm_flags": ("+S", schedulers)}
+    found = sample_of(released(version), eval="server ! job", **options)
+    assert 0.01 <= found.metrics["time"] < 2
+    assert found.report.errors is None
+
+
+@pytest.mark.parametrize("load", BACKGROUND)
+@pytest.mark.parametrize("version", ["21.3", "27.3"])
+def test_a_call_waits_for_its_server_and_not_for_background_load(version, load):
+    setup = f"{server(JOBS['computes'])}, {BACKGROUND[load]}"
+    found = sample_of(released(version), setup=setup, eval="server ! job")
+    assert 0.01 <= found.metrics["time"] < 2
+    assert found.report.errors is None
+
+
 @pytest.mark.slow
 def test_spawned_work_that_outlasts_our_wait_is_not_taken_for_done():
     found = sample_of(released("21.3"), eval="spawn(fun() -> timer:sleep(20000) end), ok")

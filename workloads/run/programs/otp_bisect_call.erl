@@ -5,19 +5,25 @@
 -export([is_error/1, clock/0, fail/2, idle/0]).
 -export([undefined_function/3, undefined_lambda/3]).
 
-%% Nanoseconds. Spawned processes that are busy for longer may never end, so we stop waiting.
+%% Nanoseconds. Processes that are busy for longer may never end, so we stop waiting.
 -define(LONGEST_WAIT, 3000000000).
+%% A process that uses more reductions in a rest of so many milliseconds works without any call.
+-define(REST, 5).
+-define(MOST_IDLE_REDUCTIONS, 50).
 %% Bytes. A quarter of what otp-bisect lets a program print.
 -define(MOST_OUTPUT, 16#1000000).
 
 -type work() :: fun(() -> term()).
 -type errors() :: {Count :: number(), Latest :: term()}.
+%% The processes from before an order. No call waits for those that work in the background.
+-type older() :: #{pid() => idle | background}.
 -record(caller, {
     %% Does the setup, untimed, and gives the work. One process does both.
     make :: fun(() -> work()),
     process :: pid() | undefined,
     first_call = to_come :: to_come | worked | gave_error,
-    awaits_spawned = true :: boolean()
+    %% Whether the last calls left other processes at work. `endless' is for good.
+    left_work = some :: none | some | endless
 }).
 -record(order, {
     most_calls :: pos_integer(),
@@ -26,13 +32,13 @@
     %% Until so many calls are made. Looking takes every scheduler, and so is done seldom.
     has_room = 0 :: non_neg_integer(),
     most_memory :: integer() | false,
-    older_processes :: #{pid() => true},
+    older_processes :: older(),
     process_count :: pos_integer()
 }).
 -record(tally, {
     calls = 0 :: non_neg_integer(),
     time = 0 :: integer(),
-    %% The part of the time that went into waiting for spawned processes.
+    %% The part of the time that went into waiting for other processes.
     awaited = 0 :: integer(),
     errors = {0, none} :: errors(),
     result = halted :: term()
@@ -78,13 +84,29 @@ start_applications([Name | Names]) ->
 
 -spec obey(pos_integer(), #caller{}) -> no_return().
 obey(Number, Before) ->
-    Older = maps:from_list([{Pid, true} || Pid <- processes()]),
+    Older = older_processes(),
     [Order | Limits] = string:tokens(await(path(integer_to_list(Number) ++ ".go")), " "),
     {Caller, Outcome} = carry_out(Order, lists:map(fun list_to_integer/1, Limits), Older, Before),
     tell(integer_to_list(Number) ++ ".done", Outcome),
     obey(Number + 1, Caller).
 
--spec carry_out(string(), [integer()], #{pid() => true}, #caller{}) -> {#caller{}, iodata()}.
+-spec older_processes() -> older().
+older_processes() ->
+    Before = maps:from_list([{Pid, reductions(Pid)} || Pid <- processes()]),
+    receive after ?REST -> ok end,
+    Kind = fun(Pid, Earlier) ->
+        case reductions(Pid) - Earlier > ?MOST_IDLE_REDUCTIONS orelse is_busy(Pid, Before) of
+            true -> background;
+            false -> idle
+        end
+    end,
+    maps:map(Kind, Before).
+
+-spec reductions(pid()) -> non_neg_integer().
+reductions(Pid) ->
+    lists:sum([Count || {reductions, Count} <- [process_info(Pid, reductions)]]).
+
+-spec carry_out(string(), [integer()], older(), #caller{}) -> {#caller{}, iodata()}.
 carry_out("settle", [], _, #caller{process = undefined} = Caller) ->
     {Caller, ""};
 carry_out("settle", [], _, #caller{process = Pid} = Caller) ->
@@ -108,7 +130,7 @@ carry_out("turns", [OneCore | Limits], Older, #caller{process = Pid} = Before) -
     Turns = otp_bisect_turns:open(os:getenv("OTP_BISECT_CONTROL"), Watched),
     outcome(make_calls(Limits, Older, Turns, Before)).
 
--spec make_calls([integer()], #{pid() => true}, otp_bisect_turns:turns(), #caller{}) -> made().
+-spec make_calls([integer()], older(), otp_bisect_turns:turns(), #caller{}) -> made().
 make_calls([Calls, Time, Bytes], Older, Turns, Caller) ->
     Order = #order{
         most_calls = Calls,
@@ -123,7 +145,7 @@ make_calls([Calls, Time, Bytes], Older, Turns, Caller) ->
 -spec outcome(made()) -> {#caller{}, iodata()}.
 outcome({Caller, Made, Tally, IsFull}) ->
     #tally{calls = Timed, time = Took, errors = {Errors, Error}, result = Result} = Tally,
-    Figures = [Made, Timed, Took, loading_time(), Errors, Caller#caller.awaits_spawned, IsFull],
+    Figures = [Made, Timed, Took, loading_time(), Errors, Caller#caller.left_work, IsFull],
     Head = io_lib:format("~b ~b ~b ~b ~w ~w ~w~n", Figures),
     Shown = unicode:characters_to_binary(io_lib:format("~0tP~n", [Error, 12])),
     flush_log(),
@@ -164,7 +186,7 @@ next_batch(Before, #order{turns = Earlier} = Last, #tally{calls = Made} = Tally,
     {Called, Failed, Timed} = batch(started(Before), Count, Tally),
     Took = Timed#tally.time - Tally#tally.time,
     Order = Last#order{turns = otp_bisect_turns:after_batch(Turns, Called#caller.process, Took)},
-    {Caller, Sum} = with_spawned(Called, Order, Timed),
+    {Caller, Sum} = with_left_work(Called, Order, Timed),
     case {Caller#caller.first_call, Failed} of
         {to_come, true} -> repeat(Caller#caller{first_call = gave_error}, Order, Sum, Sum);
         {to_come, false} -> repeat(Caller#caller{first_call = worked}, Order, Sum, Sum);
@@ -295,54 +317,81 @@ loading_time() ->
     after 0 -> 0
     end.
 
-%% A call lasts until the processes that it spawned have ended, or wait for new work.
--spec with_spawned(#caller{}, #order{}, #tally{}) -> {#caller{}, #tally{}}.
-with_spawned(#caller{awaits_spawned = Awaits} = Caller, Order, #tally{time = Time} = Tally) ->
-    case Awaits andalso erlang:system_info(process_count) > Order#order.process_count of
+%% A call lasts until the processes that it spawned or woke have ended, or wait for new work.
+-spec with_left_work(#caller{}, #order{}, #tally{}) -> {#caller{}, #tally{}}.
+with_left_work(#caller{left_work = Left} = Caller, Order, #tally{time = Time} = Tally) ->
+    %% To look at every process takes long. A server that sleeps in its work is no active task.
+    IsLikely =
+        Left =:= some orelse erlang:statistics(total_active_tasks_all) > 1 orelse has_spawned(Order),
+    case Left =/= endless andalso IsLikely of
         true ->
+            Older = maps:put(Caller#caller.process, background, Order#order.older_processes),
             Began = clock(),
-            Waited = await_idle(Order#order.older_processes, Began, Began + ?LONGEST_WAIT) - Began,
-            HaveRested = Waited < ?LONGEST_WAIT,
+            Waited = await_idle(Order, Older, Began, Began + ?LONGEST_WAIT) - Began,
             Sum = Tally#tally{time = Time + Waited, awaited = Tally#tally.awaited + Waited},
-            {Caller#caller{awaits_spawned = HaveRested}, Sum};
+            {Caller#caller{left_work = left_work(Waited)}, Sum};
         false ->
             {Caller, Tally}
     end.
 
+-spec has_spawned(#order{}) -> boolean().
+has_spawned(Order) ->
+    erlang:system_info(process_count) > Order#order.process_count.
+
+-spec left_work(non_neg_integer()) -> none | some | endless.
+left_work(0) -> none;
+left_work(Waited) when Waited < ?LONGEST_WAIT -> some;
+left_work(_) -> endless.
+
 %% Gives the time at which the last of them was busy.
--spec await_idle(#{pid() => true}, integer(), integer()) -> integer().
-await_idle(Older, LastBusy, Deadline) ->
-    Busy = [Pid || Pid <- processes(), not maps:is_key(Pid, Older), is_busy(Pid, Older)],
+-spec await_idle(#order{}, older(), integer(), integer()) -> integer().
+await_idle(Order, Older, LastBusy, Deadline) ->
+    %% processes/0 goes through the whole table, which takes milliseconds.
+    All =
+        case has_spawned(Order) of
+            true -> processes();
+            false -> maps:keys(Older)
+        end,
+    Busy = [P || P <- All, maps:get(P, Older, new) =/= background, is_busy(P, Older)],
     case LastBusy < Deadline andalso (Busy =/= [] orelse has_missed_one(Older)) of
         true ->
             _ = [await_one(Pid, monitor(process, Pid), Older, Deadline) || Pid <- Busy],
-            await_idle(Older, clock(), Deadline);
+            await_idle(Order, Older, clock(), Deadline);
         false ->
             LastBusy
     end.
 
 %% Processes that pass work to each other may each be waiting at the moment when it is looked at.
--spec has_missed_one(#{pid() => true}) -> boolean().
+-spec has_missed_one(older()) -> boolean().
 has_missed_one(Older) ->
     IsAnyAtWork = fun() -> erlang:statistics(total_active_tasks) > 1 end,
-    IsAtWork = fun(Pid) ->
-        not lists:member(process_info(Pid, status), [{status, waiting}, undefined])
-    end,
-    IsAnyAtWork() andalso not lists:any(IsAtWork, maps:keys(Older) -- [self()]) andalso IsAnyAtWork().
+    Others = fun() -> [Pid || {Pid, background} <- maps:to_list(Older), is_pid(Pid)] -- [self()] end,
+    IsAnyAtWork() andalso not lists:any(fun is_active/1, Others()) andalso IsAnyAtWork().
 
--spec await_one(pid(), reference(), #{pid() => true}, integer()) -> true.
+-spec await_one(pid(), reference(), older(), integer()) -> true.
 await_one(Pid, Monitor, Older, Deadline) ->
     case clock() < Deadline andalso is_busy(Pid, Older) of
         true ->
-            receive
-                {'DOWN', Monitor, _, _, _} -> true
-            after 1 -> await_one(Pid, Monitor, Older, Deadline)
-            end;
+            %% A server gives no sign when it is done, and the shortest timer may outlast its work.
+            case maps:is_key(Pid, Older) andalso is_active(Pid) of
+                true -> yield_to(Pid, Deadline);
+                false -> receive {'DOWN', Monitor, _, _, _} -> ok after 1 -> ok end
+            end,
+            await_one(Pid, Monitor, Older, Deadline);
         false ->
             demonitor(Monitor, [flush])
     end.
 
--spec is_busy(pid(), #{pid() => true}) -> boolean().
+-spec yield_to(pid(), integer()) -> false.
+yield_to(Pid, Deadline) ->
+    erlang:yield(),
+    is_active(Pid) andalso clock() < Deadline andalso yield_to(Pid, Deadline).
+
+-spec is_active(pid()) -> boolean().
+is_active(Pid) ->
+    not lists:member(process_info(Pid, status), [{status, waiting}, {status, suspended}, undefined]).
+
+-spec is_busy(pid(), #{pid() => term()}) -> boolean().
 is_busy(Pid, Older) ->
     Sleeps = [{timer, sleep, 1}, {'Elixir.Process', sleep, 1}],
     case process_info(Pid, [status, current_function, initial_call]) of
@@ -357,7 +406,7 @@ is_busy(Pid, Older) ->
     end.
 
 %% It has sent a request, and monitors the server. One that the call spawned is looked at itself.
--spec awaits_older(pid(), #{pid() => true}) -> boolean().
+-spec awaits_older(pid(), #{pid() => term()}) -> boolean().
 awaits_older(Pid, Older) ->
     IsOlder = fun
         ({Name, _Node}) -> maps:is_key(whereis(Name), Older);
