@@ -22,7 +22,7 @@ PLUMBING = frozenset({
     "erlang", "erts_internal", "ets", "gen", "gen_server", "gen_statem", "lists", "maps",
     "proc_lib", "proplists", "sys", "Elixir.Enum", "Elixir.GenServer", "Elixir.Map",
 })  # fmt: skip
-_TIMER = ("otp_bisect_call", "otp_bisect_turns")
+_TIMER = ("otp_bisect_call", "otp_bisect_left_work", "otp_bisect_turns")
 CALLERS = (*_TIMER, "otp_bisect_eval")  # That these call the workload tells its author nothing.
 _LEAST_GROWTH = 1.5  # Of all calls. Inlining moves them by less.
 # Of the time without tracing. Beyond it, most of what was timed is the tracer's own work: for one,

@@ -13,7 +13,7 @@ class Calls:
 
     first_seconds: float
     loading_seconds: float  # The part of the first call that went into loading modules.
-    leaves_work: bool = False  # Processes that it spawned or woke were busy when we stopped waiting.
+    leaves_work: bool = False  # Other processes were still busy when we stopped waiting.
     code: str = ""  # What was timed.
     is_repeated: bool = False  # Then the rest of RunOutput is about the later calls.
     repeat_failure: str = ""  # Why a second call failed, if it did.

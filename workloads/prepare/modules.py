@@ -20,7 +20,7 @@ LARGEST_SOURCE = 64 << 20
 
 _ERLC = f'"$OTP_PREFIX/bin/erlc" -pa {OWN_FOLDER} -o {OWN_FOLDER}'
 _CATCHING_HALT = "'+{parse_transform,otp_bisect_call}'"
-_PARTS = ("call", "examine", "load", "pasted", "result", "term", "turns")
+_PARTS = ("call", "examine", "left_work", "load", "pasted", "result", "term", "turns")
 _TIMER = tuple(f"otp_bisect_{name}" for name in _PARTS)
 # With debug_info, scouting can compile a module again with another commit's compiler.
 _COMPILE = f"{_ERLC} +debug_info -I . -I include -I ../include {_CATCHING_HALT}"

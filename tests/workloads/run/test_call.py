@@ -246,6 +246,17 @@ def test_work_that_is_left_to_a_server_of_the_setup_is_timed(version, schedulers
     assert found.report.errors is None
 
 
+@pytest.mark.parametrize("schedulers", ["1", "2:2"])
+def test_a_job_of_few_reductions_does_not_finish_unseen(schedulers):
+    job = "binary:copy(<<1>>, 2000000)"
+    options = {"setup": server(job), "vm_flags": ("+S", schedulers)}
+    left, *direct = (
+        sample_of(released("27.3"), eval=code, **options).metrics["time"]
+        for code in ("server ! job", *[f"byte_size({job}) > 0"] * 2)
+    )
+    assert left > min(direct) / 5
+
+
 @pytest.mark.parametrize("load", BACKGROUND)
 @pytest.mark.parametrize("version", ["21.3", "27.3"])
 def test_a_call_waits_for_its_server_and_not_for_background_load(version, load):

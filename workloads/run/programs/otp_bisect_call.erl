@@ -5,25 +5,17 @@
 -export([is_error/1, clock/0, fail/2, idle/0]).
 -export([undefined_function/3, undefined_lambda/3]).
 
-%% Nanoseconds. Processes that are busy for longer may never end, so we stop waiting.
--define(LONGEST_WAIT, 3000000000).
-%% A process that uses more reductions in a rest of so many milliseconds works without any call.
--define(REST, 5).
--define(MOST_IDLE_REDUCTIONS, 50).
 %% Bytes. A quarter of what otp-bisect lets a program print.
 -define(MOST_OUTPUT, 16#1000000).
 
 -type work() :: fun(() -> term()).
 -type errors() :: {Count :: number(), Latest :: term()}.
-%% The processes from before an order. No call waits for those that work in the background.
--type older() :: #{pid() => idle | background}.
 -record(caller, {
     %% Does the setup, untimed, and gives the work. One process does both.
     make :: fun(() -> work()),
     process :: pid() | undefined,
     first_call = to_come :: to_come | worked | gave_error,
-    %% Whether the last calls left other processes at work. `endless' is for good.
-    left_work = some :: none | some | endless
+    left_work = some :: otp_bisect_left_work:left()
 }).
 -record(order, {
     most_calls :: pos_integer(),
@@ -32,7 +24,7 @@
     %% Until so many calls are made. Looking takes every scheduler, and so is done seldom.
     has_room = 0 :: non_neg_integer(),
     most_memory :: integer() | false,
-    older_processes :: older(),
+    older_processes :: otp_bisect_left_work:older(),
     process_count :: pos_integer()
 }).
 -record(tally, {
@@ -49,7 +41,8 @@
 -spec main() -> no_return().
 main() ->
     register(?MODULE, self()),
-    Ours = [otp_bisect_load, otp_bisect_pasted, otp_bisect_result, otp_bisect_turns],
+    Ours =
+        [otp_bisect_left_work, otp_bisect_load, otp_bisect_pasted, otp_bisect_result, otp_bisect_turns],
     _ = [code:load_file(M) || M <- Ours],
     %% We need these between calls, and the probes would count their loading as work.
     Needed = [io_lib, io_lib_format, io_lib_pretty, string, sys, timer, unicode],
@@ -84,29 +77,14 @@ start_applications([Name | Names]) ->
 
 -spec obey(pos_integer(), #caller{}) -> no_return().
 obey(Number, Before) ->
-    Older = older_processes(),
+    Older = otp_bisect_left_work:older_processes(),
     [Order | Limits] = string:tokens(await(path(integer_to_list(Number) ++ ".go")), " "),
     {Caller, Outcome} = carry_out(Order, lists:map(fun list_to_integer/1, Limits), Older, Before),
     tell(integer_to_list(Number) ++ ".done", Outcome),
     obey(Number + 1, Caller).
 
--spec older_processes() -> older().
-older_processes() ->
-    Before = maps:from_list([{Pid, reductions(Pid)} || Pid <- processes()]),
-    receive after ?REST -> ok end,
-    Kind = fun(Pid, Earlier) ->
-        case reductions(Pid) - Earlier > ?MOST_IDLE_REDUCTIONS orelse is_busy(Pid, Before) of
-            true -> background;
-            false -> idle
-        end
-    end,
-    maps:map(Kind, Before).
-
--spec reductions(pid()) -> non_neg_integer().
-reductions(Pid) ->
-    lists:sum([Count || {reductions, Count} <- [process_info(Pid, reductions)]]).
-
--spec carry_out(string(), [integer()], older(), #caller{}) -> {#caller{}, iodata()}.
+-spec carry_out(string(), [integer()], otp_bisect_left_work:older(), #caller{}) ->
+    {#caller{}, iodata()}.
 carry_out("settle", [], _, #caller{process = undefined} = Caller) ->
     {Caller, ""};
 carry_out("settle", [], _, #caller{process = Pid} = Caller) ->
@@ -130,7 +108,8 @@ carry_out("turns", [OneCore | Limits], Older, #caller{process = Pid} = Before) -
     Turns = otp_bisect_turns:open(os:getenv("OTP_BISECT_CONTROL"), Watched),
     outcome(make_calls(Limits, Older, Turns, Before)).
 
--spec make_calls([integer()], older(), otp_bisect_turns:turns(), #caller{}) -> made().
+-spec make_calls([integer()], otp_bisect_left_work:older(), otp_bisect_turns:turns(), #caller{}) ->
+    made().
 make_calls([Calls, Time, Bytes], Older, Turns, Caller) ->
     Order = #order{
         most_calls = Calls,
@@ -236,8 +215,11 @@ batch(#caller{process = Pid} = Caller, Count, #tally{calls = Calls, time = Time}
     Began = clock(),
     Pid ! {?MODULE, Count, Caller#caller.first_call =/= to_come, Tally},
     case reply(Pid) of
-        {Failed, Sum} ->
+        {Failed, Sum, none} ->
             {Caller, Failed, Sum};
+        %% Those processes may have had their turn on this scheduler, and be done already.
+        {Failed, Sum, {others_active, Since}} ->
+            {Caller, Failed, with_awaited(clock() - Since, Sum)};
         halted ->
             Sum = Tally#tally{calls = Calls + 1, time = Time + clock() - Began},
             {Caller#caller{process = undefined}, false, Sum}
@@ -274,6 +256,7 @@ serve(Work, Reply, Answer) ->
             Began = clock(),
             {Last, Errors} = calls(Work, Count, IsRepeat, Earlier),
             Took = clock() - Began,
+            AreOthersActive = otp_bisect_left_work:is_any_other_active(),
             otp_bisect_turns:stamp(),
             Sum = Tally#tally{
                 calls = Calls + Count,
@@ -281,7 +264,8 @@ serve(Work, Reply, Answer) ->
                 errors = count_listed(Last, Count, Errors),
                 result = otp_bisect_result:of_call(Last)
             },
-            serve(Work, {is_error(Last), Sum}, [Last || not IsRepeat])
+            Others = hd([{others_active, clock()} || AreOthersActive] ++ [none]),
+            serve(Work, {is_error(Last), Sum, Others}, [Last || not IsRepeat])
     end.
 
 -spec calls(work(), pos_integer(), boolean(), errors()) -> {term(), errors()}.
@@ -317,102 +301,15 @@ loading_time() ->
     after 0 -> 0
     end.
 
-%% A call lasts until the processes that it spawned or woke have ended, or wait for new work.
 -spec with_left_work(#caller{}, #order{}, #tally{}) -> {#caller{}, #tally{}}.
-with_left_work(#caller{left_work = Left} = Caller, Order, #tally{time = Time} = Tally) ->
-    %% To look at every process takes long. A server that sleeps in its work is no active task.
-    IsLikely =
-        Left =:= some orelse erlang:statistics(total_active_tasks_all) > 1 orelse has_spawned(Order),
-    case Left =/= endless andalso IsLikely of
-        true ->
-            Older = maps:put(Caller#caller.process, background, Order#order.older_processes),
-            Began = clock(),
-            Waited = await_idle(Order, Older, Began, Began + ?LONGEST_WAIT) - Began,
-            Sum = Tally#tally{time = Time + Waited, awaited = Tally#tally.awaited + Waited},
-            {Caller#caller{left_work = left_work(Waited)}, Sum};
-        false ->
-            {Caller, Tally}
-    end.
+with_left_work(#caller{process = Pid, left_work = Before} = Caller, Order, Tally) ->
+    {Left, Waited} =
+        otp_bisect_left_work:await(Before, Pid, Order#order.older_processes, Order#order.process_count),
+    {Caller#caller{left_work = Left}, with_awaited(Waited, Tally)}.
 
--spec has_spawned(#order{}) -> boolean().
-has_spawned(Order) ->
-    erlang:system_info(process_count) > Order#order.process_count.
-
--spec left_work(non_neg_integer()) -> none | some | endless.
-left_work(0) -> none;
-left_work(Waited) when Waited < ?LONGEST_WAIT -> some;
-left_work(_) -> endless.
-
-%% Gives the time at which the last of them was busy.
--spec await_idle(#order{}, older(), integer(), integer()) -> integer().
-await_idle(Order, Older, LastBusy, Deadline) ->
-    %% processes/0 goes through the whole table, which takes milliseconds.
-    All =
-        case has_spawned(Order) of
-            true -> processes();
-            false -> maps:keys(Older)
-        end,
-    Busy = [P || P <- All, maps:get(P, Older, new) =/= background, is_busy(P, Older)],
-    case LastBusy < Deadline andalso (Busy =/= [] orelse has_missed_one(Older)) of
-        true ->
-            _ = [await_one(Pid, monitor(process, Pid), Older, Deadline) || Pid <- Busy],
-            await_idle(Order, Older, clock(), Deadline);
-        false ->
-            LastBusy
-    end.
-
-%% Processes that pass work to each other may each be waiting at the moment when it is looked at.
--spec has_missed_one(older()) -> boolean().
-has_missed_one(Older) ->
-    IsAnyAtWork = fun() -> erlang:statistics(total_active_tasks) > 1 end,
-    Others = fun() -> [Pid || {Pid, background} <- maps:to_list(Older), is_pid(Pid)] -- [self()] end,
-    IsAnyAtWork() andalso not lists:any(fun is_active/1, Others()) andalso IsAnyAtWork().
-
--spec await_one(pid(), reference(), older(), integer()) -> true.
-await_one(Pid, Monitor, Older, Deadline) ->
-    case clock() < Deadline andalso is_busy(Pid, Older) of
-        true ->
-            %% A server gives no sign when it is done, and the shortest timer may outlast its work.
-            case maps:is_key(Pid, Older) andalso is_active(Pid) of
-                true -> yield_to(Pid, Deadline);
-                false -> receive {'DOWN', Monitor, _, _, _} -> ok after 1 -> ok end
-            end,
-            await_one(Pid, Monitor, Older, Deadline);
-        false ->
-            demonitor(Monitor, [flush])
-    end.
-
--spec yield_to(pid(), integer()) -> false.
-yield_to(Pid, Deadline) ->
-    erlang:yield(),
-    is_active(Pid) andalso clock() < Deadline andalso yield_to(Pid, Deadline).
-
--spec is_active(pid()) -> boolean().
-is_active(Pid) ->
-    not lists:member(process_info(Pid, status), [{status, waiting}, {status, suspended}, undefined]).
-
--spec is_busy(pid(), #{pid() => term()}) -> boolean().
-is_busy(Pid, Older) ->
-    Sleeps = [{timer, sleep, 1}, {'Elixir.Process', sleep, 1}],
-    case process_info(Pid, [status, current_function, initial_call]) of
-        [{_, waiting}, {_, {In, _, _}}, _] when
-            In =:= gen; In =:= code_server; In =:= io; In =:= file
-        ->
-            awaits_older(Pid, Older);
-        %% One that was spawned only to sleep has no work to come back to.
-        [{_, waiting}, {_, Now}, {_, First}] -> lists:member(Now, Sleeps -- [First]);
-        [{_, Status} | _] -> Status =/= suspended;
-        undefined -> false
-    end.
-
-%% It has sent a request, and monitors the server. One that the call spawned is looked at itself.
--spec awaits_older(pid(), #{pid() => term()}) -> boolean().
-awaits_older(Pid, Older) ->
-    IsOlder = fun
-        ({Name, _Node}) -> maps:is_key(whereis(Name), Older);
-        (Server) -> maps:is_key(Server, Older)
-    end,
-    lists:any(IsOlder, [S || {_, All} <- [process_info(Pid, monitors)], {process, S} <- All]).
+-spec with_awaited(integer(), #tally{}) -> #tally{}.
+with_awaited(Waited, #tally{time = Time, awaited = Awaited} = Tally) ->
+    Tally#tally{time = Time + Waited, awaited = Awaited + Waited}.
 
 %% A call that gives up is quick, and must not pass for one that did its work. Of a list of
 %% results only the first is looked at, since this is timed too.
@@ -514,7 +411,7 @@ parse_transform(List, Options) when is_list(List) ->
 parse_transform(Leaf, _) ->
     Leaf.
 
-%% In place of timer:sleep(infinity), which is_busy/2 could not tell from a pause in some work.
+%% In place of timer:sleep(infinity), which could not be told from a pause in some work.
 -spec idle() -> no_return().
 idle() ->
     receive after infinity -> ok end.
