@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..prepare.projects import kind_of
+
 _SOURCES = ("src/**/*.erl", "src/*.app.src", "include/*.hrl", "lib/**/*.ex")
 _CONFIGS = (
     "config/runtime.exs", "config/releases.exs", "config/prod.exs", "config/config.exs",
@@ -57,7 +59,7 @@ class FoundService:
 
 
 def find_service(project: Path) -> FoundService | None:
-    is_mix = (project / "mix.exs").is_file()
+    is_mix = kind_of(project) == "mix"
     sources, configs = _code(project, _SOURCES), _code(project, _CONFIGS)
     everything = f"{configs}\n{sources}"
     is_tcp = _TCP_SERVER.search(sources) is not None

@@ -26,12 +26,18 @@ _SOURCES = (
 
 
 def kind_of(folder: Path) -> Kind | None:
-    if (folder / "mix.exs").is_file():
+    if (folder / "mix.exs").is_file() and not _only_publishes_with_mix(folder):
         return "mix"
     if (folder / "erlang.mk").is_file():  # It writes a rebar.config for the sake of its dependants.
         return None
     signs = ("rebar.config", "rebar.config.script", "src/*.app.src", "apps/*/src/*.app.src")
     return "rebar3" if any(any(folder.glob(sign)) for sign in signs) else None
+
+
+def _only_publishes_with_mix(folder: Path) -> bool:
+    """Many rebar3 libraries have a mix.exs for Elixir's users, and no Elixir code."""
+    others = (path for path in folder.glob("[!_.]*/**/*.ex*") if path.suffix in (".ex", ".exs"))
+    return (folder / "rebar.config").is_file() and not any(others)
 
 
 def holds_sources(folder: Path) -> bool:

@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 
 from ..define.definition import Definition
+from .projects import kind_of
 
 _PATH = re.compile(r"_build/([\w+-]+)/rel/([\w-]+)|(?<![\w-])_rel/")
 _MAKING = re.compile(
@@ -45,7 +46,7 @@ def build_for(commands: str, project: Path) -> str | None:
     profile, name = found.groups()
     if profile is None:
         return "make rel" if (project / "erlang.mk").is_file() else None
-    if (project / "mix.exs").is_file():
+    if kind_of(project) == "mix":
         # Mix knows a release by its name only if mix.exs lists it.
         text = (project / "mix.exs").read_text(encoding="utf-8", errors="replace")
         is_listed = re.search(rf"\breleases\b.*\b{name}:\s*(?:\[|fn\b|&|\w+\()", text, re.DOTALL)

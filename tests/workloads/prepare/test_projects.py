@@ -11,6 +11,7 @@ from otp_bisect.host.errors import UsageError
 from otp_bisect.workloads.define.options import WorkloadOptions
 from otp_bisect.workloads.load.loading import load_workload
 from otp_bisect.workloads.metrics.sample import WorkloadFailed, WrongRuntime
+from otp_bisect.workloads.prepare.projects import kind_of
 from support.programs import (
     MIX_PROJECT,
     contents,
@@ -219,3 +220,16 @@ def test_a_minimum_otp_version_holds(tmp_path):
     with pytest.raises(WorkloadFailed) as caught:
         sample_of(released("26.2.5"), workload=str(project))
     assert "27 or later is required" in caught.value.output
+
+
+@pytest.mark.parametrize(
+    ("files", "kind"),
+    [
+        (["rebar.config", "src/a.erl", "_build/default/lib/b/mix.exs"], "rebar3"),
+        (["rebar.config", "lib/a/b.ex"], "mix"),
+        (["rebar.config", "src/a.erl", "test/a_test.exs"], "mix"),
+        (["src/a.erl"], "mix"),
+    ],
+)
+def test_a_mix_file_beside_a_rebar_config_counts_only_with_elixir_code(tmp_path, files, kind):
+    assert kind_of(write_files(tmp_path, dict.fromkeys(["mix.exs", *files], ""))) == kind
