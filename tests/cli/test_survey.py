@@ -128,6 +128,15 @@ def test_in_a_project_losses_are_ranked_by_its_calls(with_releases, own_survey, 
 
 
 @pytest.mark.real
+def test_a_project_whose_calls_cannot_be_listed_is_told_so(with_releases, own_survey, monkeypatch):
+    own_survey(sort="ok")
+    simulate(monkeypatch, {("22.3.4", "sort.time"): 2})
+    write_files(Path(), {"erlang.mk": "", "src/own.erl": "-module(own)."})
+    with_releases("check", "21.3", "22.3.4", *RELEASES, "--probes=none", "--workload=survey")
+    assert any("neither rebar3 nor Mix builds it" in note for note in result_in("out")["notes"])
+
+
+@pytest.mark.real
 def test_an_area_that_cannot_run_is_not_a_go(with_releases, own_survey, monkeypatch):
     own_survey(new="ok")
     simulate(monkeypatch, {("21.3", f"new.{kind}"): None for kind in ("time", "memory")})

@@ -19,7 +19,7 @@ from .inspection import Inspection, inspection
 from .workload import WorkloadCheck
 
 _DIAGNOSING_SECONDS = 100.0
-_BUILDING_SECONDS = 60.0  # For a project that no workload of the suite builds.
+_BUILDING_SECONDS = 300.0  # For a project that no workload of the suite builds.
 
 
 class SurveyLosses:
@@ -90,13 +90,17 @@ def _project_code(workloads: Sequence[WorkloadCheck]) -> Iterator[Code]:
     """That of the suite's workloads, or else of the project in which the check was started."""
     own = [workload for workload in workloads if workload.context.workload.has_own_code]
     yield from (inspection(workload).code for workload in own)
-    if own or not projects.kind_of(Path.cwd()):
+    if own:
+        return
+    if not projects.kind_of(here := Path.cwd()):
+        if any(here.glob("src/*.erl")):
+            raise Failure("neither rebar3 nor Mix builds it")
         return
     first = next(workload for workload in workloads if workload.context.workload.survey)
     context, runtime = first.context, first.measurement.builds.runtimes[first.current]
     context.progress.phase("listing the project's calls")
     options = replace(context.plan.workload, workload=".", command="true", is_test=True)
-    seconds = min(context.budget.seconds_left, _BUILDING_SECONDS)
+    seconds = min(context.budget.seconds_left / 2, _BUILDING_SECONDS)
     with open_context(
         replace(context.plan, workload=options, budget=seconds), context.progress
     ) as project:
