@@ -1,10 +1,14 @@
 """`nightly` with the survey, over nights on which its benchmarks come and go."""
 
 import os
+import time
+from itertools import cycle
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from otp_bisect.bisect.experiments.check.survey import SurveyCheck
 from otp_bisect.bisect.experiments.nightly import cell_hunts
 from support import results
 from support.commands import on_the_site, result_in
@@ -102,3 +106,22 @@ def test_accepting_takes_no_unseen_loss_after_a_night_that_passed(night, own_sur
     simulate(monkeypatch, {("29.0.1", "sort.time"): 5})
     assert night("23.3.4") == (0, "no-regression")
     assert night("29.0.1", "--accept") == (1, "regression")
+
+
+def test_the_hint_to_accept_names_what_is_still_undecided(night, own_survey, monkeypatch):
+    own_survey(sort="ok", last="ok")
+    noisy = cycle([0.7, 1.1, 1.7])
+    simulate(monkeypatch, {("23.3.4", "sort.time"): 3, ("23.3.4", "last.time"): noisy})
+    skipped, measure = [], SurveyCheck.measure
+    clock = SimpleNamespace(monotonic=lambda: time.monotonic() + sum(skipped))
+    monkeypatch.setattr("otp_bisect.bisect.measure.budget.time", clock)
+
+    def spend_the_budget_once_lost(workload, labels, cells, *rest):
+        measure(workload, labels, cells, *rest)
+        if any(cell.status == "worse" for cell in workload.judge(labels[0], cells).cells):
+            skipped.append(workload.context.budget.seconds_left)
+
+    monkeypatch.setattr(SurveyCheck, "measure", spend_the_budget_once_lost)
+    assert night("23.3.4", "--budget=1h") == (1, "regression")
+    undecided = result_in("out")["hint"].partition("still undecided: ")[2]
+    assert "own/last.time" in undecided and "own/sort.time" not in undecided

@@ -16,6 +16,7 @@ from ...store.log import LOG
 from ...store.result import End, NightOutcome, Ratio, Result
 from ..check.check import check_in
 from ..check.grid import open_grid
+from ..check.inspection import some_of
 from ..check.sources import changes_needed
 from ..check.suite import Entry, Suite, open_suite
 from ..check.targets import read_sides
@@ -171,5 +172,8 @@ def _after_loss(suite: Suite, earlier: State, state: State, result: Result, head
     }
     pending = Pending(head=head.revision, remaining=[])
     state = state.model_copy(update={"pending": pending, "worse_cells": kept})
-    result = result.model_copy(update={"hint": ACCEPT_HINT, "regression": True})
+    hint = ACCEPT_HINT
+    if undecided := [name for name, cell in cells.items() if cell.status == "undecided"]:
+        hint += f", along with any loss in what is still undecided: {some_of(undecided)}"
+    result = result.model_copy(update={"hint": hint, "regression": True})
     return Tonight(outcome, result, state, Ratio())
