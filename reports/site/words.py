@@ -146,7 +146,7 @@ def when(entry: Entry) -> str:
     if not source.nights:
         last = revision(found.lasts_to)
         later = {
-            "stands": f" {last} still has it." * (last != after),
+            "stands": f" It is still there in {last}." * (last != after),
             "gone": f" It was won back later, and {last} is not clearly worse than {before}.",
         }.get(found.fate, f" It is not shown to last up to {last}.")
         return f"In a sweep, from {before} to {after}.{later}"

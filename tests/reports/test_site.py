@@ -210,7 +210,7 @@ def test_the_sweep_of_a_suite_gives_each_benchmark_its_page(otp_bisect):
     assert on_the_site() == [("stands", []), ("gone", [])]
     assert "1 regression lasts to 23.0." in otp_bisect("report", "all", "--out", "site").out
     text = Path("site/benchmarks/survey-ets-a.html").read_text("utf-8")
-    assert "In a sweep, from 21.0 to 22.0. 23.0 still has it." in text
+    assert "In a sweep, from 21.0 to 22.0. It is still there in 23.0." in text
     assert "<title>survey/ets/a in 22.0: time rose" in Path("site/feed.xml").read_text("utf-8")
     assert "In a VM of its own, it fell by 30%" in text
     assert "a hunt may not find it" in text
