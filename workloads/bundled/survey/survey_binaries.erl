@@ -46,17 +46,6 @@ base64() ->
     Bytes = <<<<(erlang:phash2(N)):32>> || N <- lists:seq(1, 5000)>>,
     fun() -> Bytes = base64:decode(base64:encode(Bytes)) end.
 
-%% Passing 1,000 new binaries of 1 kB through a queue that holds 10,000.
--spec hold_many() -> work().
-hold_many() ->
-    Message = binary:copy(<<"m">>, 1000),
-    put(queue, queue:from_list([<<N:32, Message/binary>> || N <- lists:seq(1, 10000)])),
-    Pass = fun(N, Queue) ->
-        {{value, <<_:32, "m", _/binary>>}, Rest} = queue:out(Queue),
-        queue:in(<<N:32, Message/binary>>, Rest)
-    end,
-    fun() -> put(queue, lists:foldl(Pass, erase(queue), lists:seq(1, 1000))) end.
-
 -spec append(pos_integer(), pos_integer()) -> work().
 append(Count, Binaries) ->
     Numbers = lists:seq(1, Count),
