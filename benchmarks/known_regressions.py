@@ -28,7 +28,7 @@ _RELEASES = [
     ("captured_state", "21.3", "22.3.4", "", "The compiler has a fun capture a whole record",
      r"^compiled-code: .* for captured_state", "compiler"),
     ("killed_callers", "23.3.4.10", "24.3.4", "--metric peak_rss", "Monitors leak in `fix_alloc`",
-     r"^allocator-growth: More is left in fix_alloc", "emulator"),
+     r"^allocator-growth: More memory stays in fix_alloc", "emulator"),
     ("binary_queue", "26.2.5", "27.0", "", "The emulator's new binaries",
      r"^function-(moved|slower): [^.]*(bin|bits|off_?heap)|^state-moved: .*garbage", "emulator"),
     ("binary_joins", "26.2.5", "27.0", "", "The emulator's new binaries",

@@ -95,7 +95,8 @@ def test_only_the_culprit_and_its_parent_are_built(tmp_path, kind, workload, cul
     assert set(built[2:4]) == set(repo.ids[culprit - 1 : culprit + 1])
     assert result["cost"]["scouted"] >= scout["stand_ins"] > 3
     assert {run["subject"] for run in result["runs"]} <= set(built)
-    assert f".erl pointed at {repo.ids[culprit][:10]} (" in page
+    mixed_in = "tally.erl" if kind == "libraries" else "recompile work"
+    assert f"{mixed_in} pointed at {repo.ids[culprit][:10]} (" in page
 
 
 # A release is made as a build is, when it is installed.
