@@ -52,7 +52,7 @@ class SurveyCheck(WorkloadCheck):
         super().admit(targets, ask)
         present = runnable(self.measurement, self._benchmarks, [self.current])
         for label, side in self.sides.items():
-            if lost := _lacking(self.measurement, present, side):
+            if lost := lacking_on(self.measurement, present, side):
                 names = some_of([str(benchmark) for benchmark in lost])
                 self._changes[label].gap = f"{label} lacks the functions of {names}"
 
@@ -156,7 +156,7 @@ def runnable(
     """Those that ran in the trial of each side. A note names the others."""
     found = list(benchmarks)
     for side in sides:
-        if lacking := _lacking(measurement, found, side):
+        if lacking := lacking_on(measurement, found, side):
             found = [one for one in found if one not in lacking]
             names = ", ".join(map(str, lacking))
             measurement.context.notes.add(
@@ -165,7 +165,7 @@ def runnable(
     return found
 
 
-def _lacking(
+def lacking_on(
     measurement: Measurement, benchmarks: Sequence[Benchmark], side: Side
 ) -> list[Benchmark]:
     trial = measurement.standard.first_run(side)

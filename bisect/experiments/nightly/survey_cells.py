@@ -10,11 +10,10 @@ from collections.abc import Iterator, Mapping
 from ....workloads.define import survey
 from ....workloads.define.survey import Benchmark
 from ...measure.command_line import CommandOptions
-from ...measure.sides import Side
 from ...search.figures import RunCounts, Trouble
 from ...store.decisions import Cell
 from ..check.suite import Suite
-from ..check.survey import limits_of
+from ..check.survey import lacking_on, limits_of
 from ..check.targets import SuiteSide
 from ..check.workload import WorkloadCheck
 from .cell_hunts import cell_name
@@ -33,10 +32,13 @@ def left_out_cells(
     side = workload.sides.get(head.label)
     if not (workload.context.workload.survey and side and workload.measurement.builds.works(side)):
         return
-    for benchmark in survey.group(workload.entry.plan.workload.workload):
+    benchmarks = survey.group(workload.entry.plan.workload.workload)
+    baseline_lacks = lacking_on(workload.measurement, benchmarks, workload.current)
+    head_lacks = lacking_on(workload.measurement, benchmarks, side)
+    for benchmark in benchmarks:
         cells = _unmeasured(workload, benchmark)
-        was_on_baseline = _ran(workload, benchmark, workload.current)
-        if not _ran(workload, benchmark, side):
+        was_on_baseline = benchmark not in baseline_lacks
+        if benchmark in head_lacks:
             if was_on_baseline:
                 yield _broken(workload, benchmark, baseline.typed.runtime, head)
             elif gain := gains.get(cell_name(suite, cells[0])):
@@ -46,11 +48,6 @@ def left_out_cells(
             for cell in cells:
                 against = gains.get(cell_name(suite, cell), head.revision)
                 yield cell.model_copy(update={"against": against})
-
-
-def _ran(workload: WorkloadCheck, benchmark: Benchmark, side: Side) -> bool:
-    trial = workload.measurement.standard.first_run(side)
-    return not trial or benchmark.metric("time") in trial.run.metrics
 
 
 def _unmeasured(workload: WorkloadCheck, benchmark: Benchmark) -> list[Cell]:
